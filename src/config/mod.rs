@@ -4,6 +4,7 @@ mod endpoint;
 mod environment;
 mod load;
 mod locations;
+mod sandbox;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,6 +17,7 @@ pub use endpoint::{ApiKey, ModelChoice, Source, is_loopback};
 pub use environment::parse_dotenv;
 pub use load::{Overrides, Settings};
 pub use locations::state_folder;
+pub use sandbox::*;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -115,44 +117,6 @@ impl Default for GateConfig {
     fn default() -> Self {
         Self { syntax: true, slow_check: minutes(1) }
     }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct SandboxConfig {
-    pub backend: BackendChoice,
-    pub network: bool,
-    pub env: Vec<String>,
-    pub read: Vec<PathBuf>,
-    pub write: Vec<PathBuf>,
-    #[serde(with = "humantime_serde")]
-    pub timeout: Duration,
-    #[serde(with = "humantime_serde")]
-    pub check_timeout: Duration,
-}
-
-impl Default for SandboxConfig {
-    fn default() -> Self {
-        Self {
-            backend: BackendChoice::Auto,
-            network: false,
-            env: Vec::new(),
-            read: Vec::new(),
-            write: Vec::new(),
-            timeout: minutes(10),
-            check_timeout: minutes(30),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum BackendChoice {
-    Auto,
-    #[serde(alias = "bwrap")]
-    Bubblewrap,
-    Landlock,
-    None,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
