@@ -112,6 +112,7 @@ impl Attempt<'_> {
             is_check,
             read_only: on_disk(&mut tree.repositories.iter().chain(unsaved)),
             hidden: on_disk(&mut secret.map(|(path, _)| path)),
+            ..Job::default()
         })
     }
 }

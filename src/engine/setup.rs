@@ -128,6 +128,7 @@ impl<'h> Engine<'h> {
             prompts,
             secrets,
         };
+        engine.sandbox.obstacle().map_or(Ok(()), Err)?;
         engine.recover_from_crashes()?;
         Ok(engine)
     }
@@ -141,7 +142,7 @@ impl<'h> Engine<'h> {
             model: self.choice.to_string(),
             profile: self.choice.profile,
             profile_reason: self.choice.profile_reason.to_owned(),
-            sandbox: self.sandbox.name().to_owned(),
+            sandbox: self.sandbox.name(),
             check,
         };
         self.commit([vec![started], super::restore::kept_warnings(&kept)].concat(), |run| {

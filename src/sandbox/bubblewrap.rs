@@ -25,7 +25,7 @@ pub fn probe() -> Result<(), String> {
 pub fn command(sandbox: &Sandbox, job: &Job) -> Command {
     let mut bwrap = Command::new("bwrap");
     bwrap.args(ISOLATION).args(["--tmpfs", "/tmp"]);
-    if sandbox.config.network {
+    if sandbox.config.network || job.network {
         bwrap.arg("--share-net");
     }
     let (readable, writable) = (sandbox.readable(), sandbox.writable());

@@ -10,7 +10,7 @@ use landlock::{
     ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 
-use super::{SHELL, Sandbox};
+use super::{Job, SHELL, Sandbox};
 
 /// Rights that the kernel does not know are passed over.
 const NEWEST: ABI = ABI::V6;
@@ -24,9 +24,9 @@ pub fn is_available() -> bool {
     ruleset.handle_access(AccessFs::from_all(ABI::V3)).and_then(Ruleset::create).is_ok()
 }
 
-fn rules(sandbox: &Sandbox) -> Result<Option<OwnedFd>, RulesetError> {
+fn rules(sandbox: &Sandbox, job: &Job) -> Result<Option<OwnedFd>, RulesetError> {
     let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::from_all(NEWEST))?;
-    if !sandbox.config.network {
+    if !sandbox.config.network && !job.network {
         ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
     }
     let readable = sandbox.readable().into_iter().chain(["/proc".into()]);
@@ -35,9 +35,9 @@ fn rules(sandbox: &Sandbox) -> Result<Option<OwnedFd>, RulesetError> {
     Ok(ruleset.add_rules(path_beneath_rules(writable, AccessFs::from_all(NEWEST)))?.into())
 }
 
-pub fn command(sandbox: &Sandbox) -> io::Result<Command> {
+pub fn command(sandbox: &Sandbox, job: &Job) -> io::Result<Command> {
     let rules =
-        rules(sandbox).map_err(io::Error::other)?.ok_or_else(|| io::Error::other("the kernel has no Landlock"))?;
+        rules(sandbox, job).map_err(io::Error::other)?.ok_or_else(|| io::Error::other("the kernel has no Landlock"))?;
     let mut shell = Command::new(SHELL);
     // SAFETY: between fork and exec this makes only system calls, on values that it owns, and neither allocates nor locks.
     unsafe {

@@ -8,6 +8,7 @@ mod policy;
 mod process;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -18,7 +19,9 @@ use crate::error::{Error, IoContext, Result};
 pub const SHELL: &str = "/bin/sh";
 
 pub struct Sandbox {
-    backend: Backend,
+    backend: Result<Backend>,
+    /// The user agreed to run commands unconfined.
+    is_waived: AtomicBool,
     config: SandboxConfig,
     workspace: PathBuf,
     state_folder: PathBuf,
@@ -62,6 +65,10 @@ pub struct Job<'a> {
     pub read_only: Vec<PathBuf>,
     /// Files inside the workspace that the command must not read.
     pub hidden: Vec<PathBuf>,
+    /// This one command may use the network.
+    pub network: bool,
+    /// Further variables.
+    pub env: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone)]
@@ -103,12 +110,13 @@ impl Outcome {
 impl Sandbox {
     pub fn new(settings: &Settings, workspace: &Path, state_folder: &Path) -> Result<Self> {
         let config = settings.config.sandbox.clone();
-        let backend = Backend::choose(config.backend)?;
+        let backend = Backend::choose(config.backend);
         let scratch = tempfile::Builder::new().prefix("loopwright-").tempdir().cannot("create a temporary folder")?;
         let environment =
             policy::prepare_environment(settings, scratch.path()).cannot("prepare the commands' home folder")?;
         Ok(Self {
             backend,
+            is_waived: AtomicBool::new(false),
             config,
             workspace: workspace.to_owned(),
             state_folder: state_folder.to_owned(),
@@ -117,36 +125,67 @@ impl Sandbox {
         })
     }
 
-    pub fn name(&self) -> &'static str {
-        match self.backend {
-            Backend::Bubblewrap => "bubblewrap",
+    fn backend(&self) -> Result<Backend> {
+        if self.is_waived.load(Ordering::Relaxed) { Ok(Backend::None) } else { self.backend.clone() }
+    }
+
+    /// Why no command can run, if there is no back end.
+    pub fn obstacle(&self) -> Option<Error> {
+        self.backend().err()
+    }
+
+    /// Runs later commands unconfined. Only for when the user has agreed.
+    #[allow(dead_code)]
+    pub fn do_without(&self) {
+        self.is_waived.store(true, Ordering::Relaxed);
+    }
+
+    #[allow(dead_code)]
+    pub fn also_read(&mut self, path: PathBuf) {
+        self.config.read.push(path);
+    }
+
+    pub fn name(&self) -> String {
+        match self.backend() {
+            Ok(Backend::Bubblewrap) => "bubblewrap",
             #[cfg(target_os = "linux")]
-            Backend::Landlock => "landlock, which does not shield .git or end detached processes; bubblewrap does",
-            Backend::None => "none",
+            Ok(Backend::Landlock) => "landlock",
+            Ok(Backend::None) | Err(_) => "none",
         }
+        .to_owned()
+    }
+
+    /// One line for each guarantee that this back end lacks.
+    #[allow(dead_code)]
+    pub fn weaknesses(&self) -> Vec<&'static str> {
+        match self.backend() {
+            Ok(Backend::Bubblewrap) => Vec::new(),
+            #[cfg(target_os = "linux")]
+            Ok(Backend::Landlock) => vec!["cannot shield .git, secret files or large files inside the workspace"],
+            Ok(Backend::None) | Err(_) => vec!["commands can read, write and reach whatever you can"],
+        }
+    }
+
+    /// Whether [`Job::read_only`] and [`Job::hidden`] are enforced.
+    #[allow(dead_code)]
+    pub fn shields_workspace(&self) -> bool {
+        matches!(self.backend(), Ok(Backend::Bubblewrap))
     }
 
     pub fn run(&self, job: &Job, cancel: &CancellationToken) -> Result<Outcome> {
         policy::forget_bytecode(self.scratch.path(), &self.workspace);
-        let mut command = match self.backend {
+        let mut command = match self.backend()? {
             Backend::Bubblewrap => bubblewrap::command(self, job),
-            // It cannot make `.git` read-only, so at least the plain ways to change that are refused.
             #[cfg(target_os = "linux")]
-            Backend::Landlock
-                if !job.is_check && !job.read_only.is_empty() && crate::text::mentions(job.script, "git") =>
-            {
-                let output = "this sandbox does not let commands use git or name .git".to_owned();
-                return Ok(Outcome { exit: Exit::Code(126), output, elapsed: Duration::ZERO });
-            }
-            #[cfg(target_os = "linux")]
-            Backend::Landlock => landlock::command(self).cannot("set up Landlock")?,
+            Backend::Landlock => landlock::command(self, job).cannot("set up Landlock")?,
             Backend::None => std::process::Command::new(SHELL),
         };
         command
             .args(["-c", job.script])
             .current_dir(&self.workspace)
             .env_clear()
-            .envs(self.environment.iter().cloned());
+            .envs(self.environment.iter().cloned())
+            .envs(job.env.iter().cloned());
         let limit = if job.is_check { self.config.check_timeout } else { self.config.timeout };
         process::supervise(command, limit, cancel).cannot("start a command")
     }

@@ -8,10 +8,10 @@ fn run(project: &Project, command: &str) -> Outcome {
 }
 
 #[test]
-fn a_command_writes_only_inside_the_workspace_and_the_run_names_the_limits() {
+fn a_command_writes_only_inside_the_workspace_and_the_run_names_the_back_end() {
     let project = Project::new();
     let outside = project.beside("elsewhere/escaped.txt");
-    run(&project, "echo in > in.txt").exits(0).mentions(&["landlock", "bubblewrap"]);
+    run(&project, "echo in > in.txt").exits(0).mentions(&["landlock"]);
     run(&project, &format!("echo out > {}", outside.display())).exits(1);
     assert_eq!(project.read("in.txt"), "in\n");
     assert!(!outside.exists());
@@ -23,12 +23,4 @@ fn a_command_reads_neither_the_home_folder_nor_the_programs_environment() {
     std::fs::write(project.beside("home/private.txt"), "private").unwrap();
     run(&project, &format!("cat {}", project.beside("home/private.txt").display())).exits(1);
     run(&project, "cat /proc/$PPID/environ").exits(1);
-}
-
-#[test]
-fn a_command_that_names_the_repository_is_refused() {
-    let project = Project::new();
-    project.write(".git/HEAD", "ref: refs/heads/main\n");
-    run(&project, "rm -r .git").exits(1);
-    assert!(project.path(".git/HEAD").exists());
 }
