@@ -33,50 +33,6 @@ fn a_syntax_error_that_was_there_before_does_not_block_an_edit() {
     project.run_tasks(&[edit_task("app.py")], &[]).exits(0);
 }
 
-const TEST: &str = "tests/test_answer.sh";
-const TEST_CHECK: &str = "sh tests/test_answer.sh";
-
-fn add_failing_test(project: &Project) {
-    project.write("answer.txt", "41\n").write(TEST, "grep -q 42 answer.txt\n");
-    project.model.always("code_refactor", edit("grep -q 42 answer.txt", "grep -q 41 answer.txt"));
-}
-
-#[test]
-fn an_existing_test_is_protected_from_every_worker() {
-    for task in [edit_task(TEST), write_task(TEST), command_task(), files_task()] {
-        each_profile(|project| {
-            add_failing_test(project);
-            let before = project.tree();
-            project
-                .model
-                .always("code_writer", fenced("true"))
-                .always("command_executor", shell(&format!("echo true > {TEST}")))
-                .always("file_manager", json!({"operations": [{"op": "delete", "path": TEST}]}));
-            let options = ["--check", TEST_CHECK, "--set", "limits.attempts=1", "--set", "limits.repairs=0"];
-            let outcome = project.run_tasks(std::slice::from_ref(&task), &options);
-            assert!(matches!(outcome.code, Some(1 | 3)), "the run should fail or ask for permission");
-            assert_eq!(project.tree(), before);
-        });
-    }
-}
-
-#[test]
-fn allow_edit_lifts_the_protection() {
-    each_profile(|project| {
-        add_failing_test(project);
-        project.run_tasks(&[edit_task(TEST)], &["--check", TEST_CHECK, "--allow-edit", "tests/**"]).exits(0);
-        assert_eq!(project.read(TEST), "grep -q 41 answer.txt\n");
-    });
-}
-
-#[test]
-fn adding_a_test_is_free() {
-    let project = Project::new();
-    project.write(TEST, "true\n").model.always("code_writer", fenced("test -d tests"));
-    project.run_tasks(&[write_task("tests/test_more.sh")], &["--check", TEST_CHECK]).exits(0);
-    assert_eq!(project.read("tests/test_more.sh"), "test -d tests\n");
-}
-
 #[test]
 fn a_tasks_own_check_rejects_an_attempt_with_its_output() {
     each_profile(|project| {

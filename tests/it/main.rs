@@ -1,5 +1,6 @@
 //! Black-box tests: the real binary against a scripted model.
 
+#[allow(dead_code, unused_imports)]
 mod support;
 
 mod bad_input;
@@ -18,10 +19,12 @@ mod landlock;
 mod model_choice;
 mod paths;
 mod planning;
+mod protection;
 mod replies;
 mod reports;
 mod resume;
 mod routing;
 mod settings;
 mod small_profile;
+mod users_work;
 mod workspace_choice;

@@ -11,7 +11,7 @@ fn script_two_tasks(project: &Project, second_reply: Reply) {
 
 #[test]
 fn a_run_stopped_by_a_signal_resumes_without_redoing_work() {
-    for (signal, code) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
+    for (signal, code) in [(Signal::INT, Some(130)), (Signal::TERM, Some(130)), (Signal::KILL, None)] {
         let project = Project::new();
         script_two_tasks(&project, Reply::stall());
         let running =
@@ -30,17 +30,52 @@ fn a_run_stopped_by_a_signal_resumes_without_redoing_work() {
 
 #[test]
 fn an_interrupted_command_is_restored() {
+    for signal in [Signal::INT, Signal::TERM] {
+        each_confinement(|project| {
+            let stubborn = "trap '' INT TERM; touch half.txt; sleep 300";
+            project.model.script("command_executor", [shell(stubborn), shell("touch whole.txt")]);
+            let running = project.start_tasks(&[command_task()], &[]);
+            project.wait_for_file("half.txt");
+            running.signal(signal);
+            assert_eq!(running.wait().exits(130).finished()["status"], "paused");
+            assert!(project.files().is_empty());
+
+            project.cli(&["resume"]).exits(0);
+            assert_eq!(project.files(), ["whole.txt"]);
+        });
+    }
+}
+
+#[test]
+fn a_change_whose_check_is_interrupted_is_restored() {
+    for signal in [Signal::INT, Signal::TERM] {
+        each_confinement(|project| {
+            project.model.script("code_writer", [fenced("slow"), fenced("quick")]);
+            let check = "if grep -q slow a.txt; then touch begun; sleep 300; fi; grep -q quick a.txt";
+            let running = project.start_tasks(&[write_task("a.txt")], &["--check", check]);
+            project.wait_for_file("begun");
+            running.signal(signal);
+            assert_eq!(running.wait().exits(130).finished()["status"], "paused");
+            assert!(!project.path("a.txt").exists());
+
+            assert_eq!(project.cli(&["resume", "--json"]).exits(0).finished()["evidence"], "red_to_green");
+        });
+    }
+}
+
+#[test]
+fn a_busy_workspace_refuses_a_second_run_and_is_free_after_a_kill() {
     let project = Project::new();
-    project.model.script("command_executor", [shell("touch half.txt; sleep 300"), shell("touch whole.txt")]);
-    let checklist = project.checklist(&[command_task()]);
-    let running = project.spawn(&mut project.command(&["run", "--checklist", &checklist, "--yes", "--json"]));
-    wait_for("the command", || project.path("half.txt").exists().then_some(()));
-    running.signal(Signal::INT);
-    assert_eq!(running.wait().exits(130).finished()["status"], "paused");
+    project.model.script("code_writer", [Reply::stall(), fenced("b").into()]);
+    let first = project.start_tasks(&[write_task("a.txt")], &[]);
+    wait_for("the first run", || (project.model.calls("code_writer") == 1).then_some(()));
+    project.run_tasks(&[write_task("b.txt")], &[]).exits(2).mentions(&["another run"]);
+    project.cli(&["resume"]).exits(2).mentions(&["another run"]);
     assert!(project.files().is_empty());
 
-    project.cli(&["resume"]).exits(0);
-    assert_eq!(project.files(), ["whole.txt"]);
+    first.signal(Signal::KILL);
+    first.wait();
+    project.run_tasks(&[write_task("b.txt")], &[]).exits(0);
 }
 
 #[test]

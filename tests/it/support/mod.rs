@@ -1,19 +1,28 @@
 //! The harness. A failed test prints both streams of every command it ran, and every prompt sent.
 
+mod confinement;
 mod endpoint;
 mod forms;
+mod git;
+mod hold;
 mod outcome;
 mod project;
 mod reply;
+mod server;
 mod terminal;
 
 use std::time::{Duration, Instant};
 
+pub use confinement::{Backend, each_confinement};
 pub use forms::*;
-pub use outcome::Outcome;
+pub use hold::Hold;
+pub use outcome::{Outcome, Running};
 pub use project::{Profile, Project, each_profile};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
+pub use server::Server;
+
+pub const ONE_ATTEMPT: [&str; 2] = ["--set", "limits.attempts=1"];
 
 /// Only turns a hang into a failure; speed is never asserted.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -1,18 +1,22 @@
 //! One test's world: its folders, its model, and the binary run inside them.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::confinement::{self, Backend, NOBODY, User};
 use super::endpoint::Endpoint;
 use super::outcome::{Outcome, Running};
 use super::terminal::Terminal;
 
+const BINARY: &str = env!("CARGO_BIN_EXE_loopwright");
 const TOOL_HOMES: [(&str, &str); 3] = [("PYENV_ROOT", ".pyenv"), ("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo")];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -24,6 +28,8 @@ pub enum Profile {
 pub struct Project {
     pub model: Endpoint,
     pub profile: Profile,
+    pub backend: Backend,
+    user: User,
     root: TempDir,
 }
 
@@ -41,11 +47,30 @@ impl Project {
 
     pub fn with_profile(profile: Profile) -> Self {
         let root = TempDir::new_in(std::env::temp_dir().canonicalize().unwrap()).unwrap();
-        let project = Self { model: Endpoint::start(), profile, root };
+        let project = Self { model: Endpoint::start(), profile, backend: Backend::Auto, user: User::Current, root };
         for folder in ["project", "home", "elsewhere"] {
             fs::create_dir(project.beside(folder)).unwrap();
         }
         project
+    }
+
+    pub(super) fn confined(backend: Backend, user: User) -> Self {
+        let project = Self { backend, user, ..Self::new() };
+        if user == User::Nobody {
+            confinement::share_binary(Path::new(BINARY), &project.binary());
+        }
+        project
+    }
+
+    fn binary(&self) -> PathBuf {
+        if self.user == User::Nobody { self.beside("loopwright") } else { BINARY.into() }
+    }
+
+    /// Makes what the test has written the user's own. It comes before each start of a program.
+    pub(super) fn hand_over(&self) {
+        if self.user == User::Nobody {
+            confinement::hand_over(self.root.path(), &self.binary());
+        }
     }
 
     pub fn workspace(&self) -> PathBuf {
@@ -65,6 +90,7 @@ impl Project {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
+        self.hand_over();
         self
     }
 
@@ -101,6 +127,24 @@ impl Project {
         tree
     }
 
+    /// The part of [`Self::tree`] at or below `folder`.
+    pub fn tree_of(&self, folder: &str) -> BTreeMap<String, String> {
+        self.tree().into_iter().filter(|(path, _)| Path::new(path).starts_with(folder)).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_for_file(&self, name: &str) {
+        super::wait_for(name, || self.path(name).exists().then_some(()));
+    }
+
+    /// Puts a shell script first on the `PATH`.
+    pub fn install(&self, name: &str, script: &str) -> &Self {
+        let path = format!("../tools/{name}");
+        self.write(&path, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
+        self
+    }
+
     /// The sorted paths of the workspace's files, links and folders.
     pub fn files(&self) -> Vec<String> {
         self.tree().into_keys().collect()
@@ -113,27 +157,41 @@ impl Project {
         path.display().to_string()
     }
 
-    /// The binary with exactly these arguments, started in the workspace with a cleared environment.
-    pub fn bare_command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_loopwright"));
-        command.args(args).current_dir(self.workspace()).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    /// Any program, started in the workspace as the project's user with a cleared environment.
+    pub fn program(&self, name: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(self.workspace()).env_clear().env("HOME", self.beside("home"));
+        if self.user == User::Nobody {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        let search_path = std::env::var_os("PATH").unwrap_or_default();
+        let folders = std::env::split_paths(&search_path).filter(|folder| self.user.can_reach(folder));
+        command.env("PATH", std::env::join_paths([self.beside("tools")].into_iter().chain(folders)).unwrap());
         for (variable, usual) in TOOL_HOMES {
             let real =
                 std::env::var_os(variable).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(usual)));
-            command.envs(real.filter(|path| Path::exists(path)).map(|path| (variable, path)));
+            command.envs(real.filter(|path| self.user.can_reach(path)).map(|path| (variable, path)));
         }
-        command.env("HOME", self.beside("home")).env("LOOPWRIGHT_HOME", self.beside("state"));
+        command
+    }
+
+    /// The binary with exactly these arguments.
+    pub fn bare_command(&self, args: &[&str]) -> Command {
+        let mut command = self.program(self.binary());
+        command.args(args).env("LOOPWRIGHT_HOME", self.beside("state"));
         // Whatever a test leaves unset, the last resort is the scripted model and never a real one.
         command.env("OPENAI_BASE_URL", self.model.url_under("openai")).env("OPENAI_API_KEY", "key-from-openai");
         command
     }
 
-    /// Like [`Self::bare_command`], with this project's workspace, model and profile named.
+    /// Like [`Self::bare_command`], with this project's workspace, model, profile and sandbox named.
     pub fn command(&self, args: &[&str]) -> Command {
         let (own, passed_on) = args.split_at(args.iter().position(|&arg| arg == "--").unwrap_or(args.len()));
         let mut command = self.bare_command(own);
         command.arg("--workspace").arg(self.workspace());
+        if self.backend != Backend::Auto {
+            command.arg("--set").arg(format!("sandbox.backend={:?}", self.backend).to_lowercase());
+        }
         command.arg("--set").arg(format!("model.profile={:?}", self.profile).to_lowercase()).args(passed_on);
         command.env("LLM_BASE_URL", self.model.url()).env("LLM_MODEL_ID", "scripted");
         command
@@ -144,6 +202,7 @@ impl Project {
         let (stdout, stderr) = (log(), log());
         let writer = |log: &tempfile::NamedTempFile| File::try_clone(log.as_file()).unwrap();
         command.stdin(Stdio::null()).stdout(writer(&stdout)).stderr(writer(&stderr));
+        self.hand_over();
         Running::start(command, stdout, stderr)
     }
 
@@ -156,6 +215,7 @@ impl Project {
     }
 
     pub fn terminal(&self, args: &[&str]) -> Terminal {
+        self.hand_over();
         Terminal::start(self.command(args))
     }
 
@@ -166,7 +226,12 @@ impl Project {
 
     /// `run --checklist FILE --yes --json`, then `more`.
     pub fn run_tasks(&self, tasks: &[Value], more: &[&str]) -> Outcome {
-        self.cli(&[&["run", "--checklist", &self.checklist(tasks), "--yes", "--json"], more].concat())
+        self.start_tasks(tasks, more).wait()
+    }
+
+    pub fn start_tasks(&self, tasks: &[Value], more: &[&str]) -> Running {
+        let checklist = self.checklist(tasks);
+        self.spawn(&mut self.command(&[&["run", "--checklist", &checklist, "--yes", "--json"], more].concat()))
     }
 
     /// The latest run, as `show --json` gives it.
