@@ -17,6 +17,8 @@ mod gate;
 mod intent;
 mod model;
 mod path;
+#[allow(dead_code)]
+mod rules;
 mod run;
 mod sandbox;
 mod secrets;
