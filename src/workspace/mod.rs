@@ -5,6 +5,8 @@ mod diff;
 mod git;
 mod listing;
 mod lock;
+#[allow(dead_code)]
+mod repository;
 mod snapshot;
 mod stage;
 mod write;
