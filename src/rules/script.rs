@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 use super::command::{Step, is_option};
 use super::word::{children, source, unquoted, words};
@@ -12,7 +12,9 @@ use crate::text::pattern;
 /// Of wrappers and of scripts within scripts.
 const MAX_NESTING: usize = 24;
 /// Of a script and those within it, together.
-const MAX_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 512 << 10;
+/// The parser's work grows with the square of a chain's length.
+const MAX_OPERATORS_IN_LINE: usize = 2000;
 
 #[derive(Default)]
 pub struct Reader {
@@ -48,7 +50,7 @@ impl Reader {
 
     pub fn script(&mut self, script: &str) {
         self.bytes += script.len();
-        let Some(tree) = (self.bytes <= MAX_BYTES).then(|| Language::Shell.parse(script)).flatten() else {
+        let Some(tree) = (self.bytes <= MAX_BYTES).then(|| parse(script)).flatten() else {
             return self.steps.push(Step::PastLimits);
         };
         if tree.root_node().has_error() {
@@ -102,6 +104,16 @@ impl Reader {
             self.nested(|reader| reader.script(inner.as_str()));
         }
     }
+}
+
+fn parse(script: &str) -> Option<Tree> {
+    if script.lines().any(|line| line.matches(['|', '&', '<']).count() > MAX_OPERATORS_IN_LINE) {
+        return None;
+    }
+    // The grammar's scanner hands characters to C's `isdigit`, which is defined only for bytes.
+    // To a shell all that is not ASCII is part of a word, and the offsets stay the same.
+    let ascii: String = script.bytes().map(|byte| if byte.is_ascii() { char::from(byte) } else { 'x' }).collect();
+    Language::Shell.parse(&ascii)
 }
 
 fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {

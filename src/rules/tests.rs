@@ -110,10 +110,16 @@ fn a_bad_rule_is_named_and_lets_nothing_through() {
 #[test]
 fn huge_scripts_are_never_waved_through() {
     let rules = rules(r#"deny = ["rm"]"#);
-    for unit in ["(", "$(", "\"$(", "eval ", "env ", "a&&", "{ ", "uv run ", "find -exec ", "sh <<E\n"] {
+    for unit in ["(", "$(", "\"$(", "eval ", "env ", "a&&", "a|", "{ ", "uv run ", "find -exec ", "sh <<E\n"] {
         let script = unit.repeat(100_000 / unit.len()) + "rm x";
         assert!(!matches!(rules.class_of(&script), Class::Allow { .. }), "{unit}");
     }
+}
+
+#[test]
+fn any_character_is_safe_to_read() {
+    check("", "deny", &["echo {\u{10FFFF} {1..\u{E0100}} {1\u{1F600} é; sudo x"]);
+    check(r#"deny = ["rm café"]"#, "deny", &["rm café"]);
 }
 
 const WRAPPERS: &[&str] =
