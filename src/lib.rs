@@ -28,3 +28,4 @@ mod text;
 mod workspace;
 
 pub use cli::main;
+pub use sandbox::run_as_sandbox_process;

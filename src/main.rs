@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    loopwright::main()
+    loopwright::run_as_sandbox_process().unwrap_or_else(loopwright::main)
 }

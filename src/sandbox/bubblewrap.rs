@@ -1,44 +1,89 @@
 //! The bubblewrap back end: new namespaces in which only the allowed paths exist.
 
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, io};
 
-use super::{Job, SHELL, Sandbox};
+use tempfile::TempDir;
+
+use super::keeper::{self, Launch};
+use super::{Job, SHELL, Sandbox, relay};
 
 const ISOLATION: [&str; 9] =
     ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--dev", "/dev", "--proc", "/proc"];
 
 /// The error says why bubblewrap does not work here.
-pub fn probe() -> Result<(), String> {
-    let trial = Command::new("bwrap")
+pub fn probe(workspace: &Path) -> Result<PathBuf, String> {
+    let program = super::backend::find_program("bwrap", workspace).ok_or("bubblewrap (bwrap) is not installed")?;
+    let trial = Command::new(&program)
         .args(["--ro-bind", "/", "/"])
         .args(ISOLATION)
         .args([SHELL, "-c", ":"])
         .stdin(Stdio::null())
         .output();
     match trial {
-        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) if output.status.success() => Ok(program),
         Ok(output) => Err(crate::text::title(&String::from_utf8_lossy(&output.stderr), 200)),
-        Err(_) => Err("bubblewrap (bwrap) is not installed".to_owned()),
+        Err(cause) => Err(format!("cannot start {}: {cause}", program.display())),
     }
 }
 
-pub fn command(sandbox: &Sandbox, job: &Job) -> Command {
-    let mut bwrap = Command::new("bwrap");
-    bwrap.args(ISOLATION).args(["--tmpfs", "/tmp"]);
-    if sandbox.config.network || job.network {
-        bwrap.arg("--share-net");
+/// The folder must stay until the command has ended.
+pub fn launch(program: &Path, sandbox: &Sandbox, job: &Job) -> io::Result<(Launch, Option<TempDir>)> {
+    let mut bwrap = Command::new(program);
+    bwrap.args(ISOLATION).args(["--tmpfs", "/tmp"]).arg("--chdir").arg(&sandbox.workspace);
+    mount(&mut bwrap, sandbox, job);
+    let (mut bridges, mut folder) = (Vec::new(), None);
+    if sandbox.has_network(job) {
+        bwrap.args(["--share-net", "--"]);
+    } else if sandbox.config.connect.iter().any(|service| service.host_and_port().is_some()) {
+        let private = folder.insert(tempfile::Builder::new().prefix("loopwright-").tempdir()?).path();
+        let hosts;
+        (bridges, hosts) = relay::bridges(&sandbox.config.connect, private);
+        fs::write(private.join("hosts"), hosts)?;
+        let relay = private.join("relay");
+        fs::write(&relay, "")?;
+        bwrap.arg("--ro-bind").args([private, private]);
+        bwrap.arg("--ro-bind").arg(private.join("hosts")).arg("/etc/hosts");
+        bwrap.arg("--ro-bind").arg(relay_program(private)?).arg(&relay);
+        bwrap.arg("--").arg(relay).arg(relay::ARGUMENT).arg(serde_json::to_string(&bridges)?);
+    } else {
+        bwrap.arg("--");
     }
-    let (readable, writable) = (sandbox.readable(), sandbox.writable());
-    for (option, paths) in [("--ro-bind", &readable), ("--bind", &writable), ("--ro-bind-try", &job.read_only)] {
-        for path in paths {
-            bwrap.arg(option).arg(path).arg(path);
-        }
-    }
-    let is_mounted =
-        |path: &&std::path::PathBuf| readable.iter().chain(&writable).any(|folder| path.starts_with(folder));
-    for path in sandbox.forbidden().iter().chain(&job.hidden).filter(is_mounted) {
+    let argv = [bwrap.get_program()].into_iter().chain(bwrap.get_args()).map(OsString::from).collect();
+    Ok((Launch { bridges, ..Launch::of_shell(argv, job.script, sandbox.variables(job)) }, folder))
+}
+
+/// This program's file, or a copy if an upgrade has removed that.
+fn relay_program(folder: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(keeper::own_program()?).or_else(|_| {
+        let copy = folder.join("copy");
+        fs::copy(keeper::own_program()?, &copy).map(|_| copy)
+    })
+}
+
+fn mount(bwrap: &mut Command, sandbox: &Sandbox, job: &Job) {
+    let (readable, writable, forbidden) = (sandbox.readable(), sandbox.writable(job), sandbox.forbidden());
+    let is_mounted = |path: &&PathBuf| readable.iter().chain(&writable).any(|folder| path.starts_with(folder));
+    let covered: Vec<&PathBuf> = forbidden.iter().filter(is_mounted).collect();
+    let is_covered = |path: &Path| covered.iter().any(|folder| path.starts_with(folder) && path != *folder);
+    let cover = |bwrap: &mut Command, path: &Path| {
         bwrap.args(if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] }).arg(path);
+    };
+    let bind = |bwrap: &mut Command, over_a_cover: bool| {
+        for (option, paths) in [("--ro-bind", &readable), ("--bind", &writable)] {
+            for path in paths.iter().filter(|path| is_covered(path) == over_a_cover) {
+                bwrap.arg(option).args([path, path]);
+            }
+        }
+    };
+    bind(bwrap, false);
+    covered.iter().for_each(|path| cover(bwrap, path));
+    // A private copy of a workspace may lie inside the state folder.
+    bind(bwrap, true);
+    for path in job.shielded().chain(sandbox.sockets()) {
+        bwrap.arg("--ro-bind-try").args([path, path]);
     }
-    bwrap.arg("--chdir").arg(&sandbox.workspace).args(["--", SHELL]);
-    bwrap
+    job.hidden.iter().filter(is_mounted).for_each(|path| cover(bwrap, path));
 }

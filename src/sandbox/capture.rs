@@ -20,6 +20,10 @@ impl Capture {
         self.dropped += excess;
     }
 
+    pub fn total_bytes(&self) -> u64 {
+        (self.head.len() + self.tail.len() + self.dropped) as u64
+    }
+
     pub fn into_text(self) -> String {
         if self.dropped == 0 {
             return String::from_utf8_lossy(&[self.head, self.tail].concat()).into_owned();

@@ -1,22 +1,37 @@
 //! The only way to run a command: confined, with a clean environment and limits.
 
+mod backend;
+#[cfg(target_os = "linux")]
 mod bubblewrap;
 mod capture;
+mod container;
+mod keeper;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod policy;
 mod process;
+mod registries;
+#[cfg(target_os = "linux")]
+mod relay;
+mod tree;
+mod wrapper;
 
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{BackendChoice, SandboxConfig, Settings};
+use self::backend::Backend;
+use self::keeper::Launch;
+use self::process::Limits;
+use crate::config::{SandboxConfig, Settings};
 use crate::error::{Error, IoContext, Result};
 
 pub const SHELL: &str = "/bin/sh";
+/// As a shell reports it.
+const CANNOT_EXECUTE: i32 = 126;
 
 pub struct Sandbox {
     backend: Result<Backend>,
@@ -28,33 +43,8 @@ pub struct Sandbox {
     /// The commands' own home and temporary folder.
     scratch: tempfile::TempDir,
     environment: Vec<(String, std::ffi::OsString)>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Backend {
-    Bubblewrap,
-    #[cfg(target_os = "linux")]
-    Landlock,
-    None,
-}
-
-impl Backend {
-    fn choose(choice: BackendChoice) -> Result<Self> {
-        let obstacle = match choice {
-            BackendChoice::None => return Ok(Self::None),
-            BackendChoice::Landlock => "Landlock needs Linux 6.2 or later".to_owned(),
-            BackendChoice::Auto | BackendChoice::Bubblewrap => match bubblewrap::probe() {
-                Ok(()) => return Ok(Self::Bubblewrap),
-                Err(why) => why,
-            },
-        };
-        #[cfg(target_os = "linux")]
-        if choice != BackendChoice::Bubblewrap && landlock::is_available() {
-            return Ok(Self::Landlock);
-        }
-        Err(Error::usage(format!("there is no sandbox to run commands in: {obstacle}"))
-            .hint("install bubblewrap, or accept the risk with --set sandbox.backend=none"))
-    }
+    /// The variables that `sandbox.env` names.
+    passed: Vec<(String, String)>,
 }
 
 #[derive(Debug, Default)]
@@ -71,6 +61,13 @@ pub struct Job<'a> {
     pub env: Vec<(String, String)>,
 }
 
+impl Job<'_> {
+    /// Mounting a link would bring its target into the sandbox.
+    fn shielded(&self) -> impl Iterator<Item = &Path> {
+        self.read_only.iter().map(PathBuf::as_path).filter(|path| !path.is_symlink())
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Outcome {
     pub exit: Exit,
@@ -83,6 +80,10 @@ pub struct Outcome {
 pub enum Exit {
     Code(i32),
     TimedOut(Duration),
+    /// Each of these holds its limit, in megabytes or processes.
+    TooMuchMemory(u64),
+    TooManyProcesses(u64),
+    TooMuchOutput(u64),
     Cancelled,
 }
 
@@ -100,6 +101,15 @@ impl Outcome {
             Exit::TimedOut(limit) => {
                 format!("{output}\n[timed out: stopped at the time limit of {}]", humantime::format_duration(limit))
             }
+            Exit::TooMuchMemory(limit) => {
+                format!("{output}\n[stopped at the memory limit of {limit} MB: sandbox.memory_mb]")
+            }
+            Exit::TooManyProcesses(limit) => {
+                format!("{output}\n[stopped at the limit of {limit} processes: sandbox.processes]")
+            }
+            Exit::TooMuchOutput(limit) => {
+                format!("{output}\n[stopped at the output limit of {limit} MB: sandbox.output_mb]")
+            }
             Exit::Cancelled => format!("{output}\n[interrupted]"),
         }
         .trim_start_matches('\n')
@@ -110,10 +120,13 @@ impl Outcome {
 impl Sandbox {
     pub fn new(settings: &Settings, workspace: &Path, state_folder: &Path) -> Result<Self> {
         let config = settings.config.sandbox.clone();
-        let backend = Backend::choose(config.backend);
+        config.validate()?;
+        let backend = Backend::choose(&config, workspace);
+        backend.iter().try_for_each(|backend| backend.check_services(&config))?;
+        let passed =
+            config.env.iter().filter_map(|name| Some((name.clone(), settings.environment.get(name)?))).collect();
         let scratch = tempfile::Builder::new().prefix("loopwright-").tempdir().cannot("create a temporary folder")?;
-        let environment =
-            policy::prepare_environment(settings, scratch.path()).cannot("prepare the commands' home folder")?;
+        let environment = policy::prepare_environment(scratch.path()).cannot("prepare the commands' home folder")?;
         Ok(Self {
             backend,
             is_waived: AtomicBool::new(false),
@@ -122,11 +135,16 @@ impl Sandbox {
             state_folder: state_folder.to_owned(),
             scratch,
             environment,
+            passed,
         })
     }
 
-    fn backend(&self) -> Result<Backend> {
-        if self.is_waived.load(Ordering::Relaxed) { Ok(Backend::None) } else { self.backend.clone() }
+    fn backend(&self) -> Result<&Backend> {
+        if self.is_waived.load(Ordering::Relaxed) {
+            Ok(&Backend::None)
+        } else {
+            self.backend.as_ref().map_err(Error::clone)
+        }
     }
 
     /// Why no command can run, if there is no back end.
@@ -146,47 +164,53 @@ impl Sandbox {
     }
 
     pub fn name(&self) -> String {
-        match self.backend() {
-            Ok(Backend::Bubblewrap) => "bubblewrap",
-            #[cfg(target_os = "linux")]
-            Ok(Backend::Landlock) => "landlock",
-            Ok(Backend::None) | Err(_) => "none",
-        }
-        .to_owned()
+        self.backend().unwrap_or(&Backend::None).name().to_owned()
     }
 
     /// One line for each guarantee that this back end lacks.
     #[allow(dead_code)]
     pub fn weaknesses(&self) -> Vec<&'static str> {
-        match self.backend() {
-            Ok(Backend::Bubblewrap) => Vec::new(),
-            #[cfg(target_os = "linux")]
-            Ok(Backend::Landlock) => vec!["cannot shield .git, secret files or large files inside the workspace"],
-            Ok(Backend::None) | Err(_) => vec!["commands can read, write and reach whatever you can"],
-        }
+        self.backend().unwrap_or(&Backend::None).weaknesses()
     }
 
     /// Whether [`Job::read_only`] and [`Job::hidden`] are enforced.
     #[allow(dead_code)]
     pub fn shields_workspace(&self) -> bool {
-        matches!(self.backend(), Ok(Backend::Bubblewrap))
+        self.backend().is_ok_and(Backend::shields_workspace)
     }
 
     pub fn run(&self, job: &Job, cancel: &CancellationToken) -> Result<Outcome> {
         policy::forget_bytecode(self.scratch.path(), &self.workspace);
-        let mut command = match self.backend()? {
-            Backend::Bubblewrap => bubblewrap::command(self, job),
+        let limits = Limits::new(&self.config, job.is_check);
+        let supervise = |launch| process::supervise(&launch, &self.workspace, &limits, cancel);
+        match self.backend()? {
             #[cfg(target_os = "linux")]
-            Backend::Landlock => landlock::command(self, job).cannot("set up Landlock")?,
-            Backend::None => std::process::Command::new(SHELL),
-        };
-        command
-            .args(["-c", job.script])
-            .current_dir(&self.workspace)
-            .env_clear()
-            .envs(self.environment.iter().cloned())
-            .envs(job.env.iter().cloned());
-        let limit = if job.is_check { self.config.check_timeout } else { self.config.timeout };
-        process::supervise(command, limit, cancel).cannot("start a command")
+            Backend::Bubblewrap(program) => {
+                bubblewrap::launch(program, self, job).and_then(|(launch, _folder)| supervise(launch))
+            }
+            #[cfg(target_os = "linux")]
+            Backend::Landlock => supervise(landlock::launch(self, job)),
+            Backend::Container(container) => supervise(container.launch(self, job, &limits)),
+            Backend::SandboxExec(program) => supervise(wrapper::sandbox_exec(program, self, job)),
+            Backend::Wrapper(program) => supervise(wrapper::custom(program, self, job)),
+            Backend::None => supervise(Launch::of_shell(Vec::new(), job.script, self.variables(job))),
+        }
+        .cannot("start a command")
     }
+}
+
+/// Does the work of one of the sandbox's own processes, if this program was started as one.
+pub fn run_as_sandbox_process() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    let status = match arguments.next()?.to_str()? {
+        keeper::ARGUMENT => keeper::main(),
+        #[cfg(target_os = "linux")]
+        relay::ARGUMENT => relay::main(arguments),
+        _ => return None,
+    };
+    let status = status.unwrap_or_else(|cause| {
+        eprintln!("the sandbox cannot start the command: {cause}");
+        CANNOT_EXECUTE
+    });
+    Some(ExitCode::from(status as u8))
 }

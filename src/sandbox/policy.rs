@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Sandbox;
-use crate::config::Settings;
+use super::{Job, Sandbox, registries};
+use crate::config::Service;
 
 const SYSTEM: [&str; 12] = [
     "/usr",
@@ -75,7 +75,7 @@ const INHERITED: [&str; 19] = [
 ];
 
 /// Nothing may wait for a terminal, an editor or a pager.
-const UNATTENDED: [(&str, &str); 10] = [
+pub(super) const UNATTENDED: [(&str, &str); 10] = [
     ("CI", "true"),
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
@@ -111,8 +111,12 @@ impl Sandbox {
         outermost(SYSTEM.iter().map(PathBuf::from).chain(discovered).chain(self.config.read.iter().cloned()))
     }
 
-    pub(super) fn writable(&self) -> Vec<PathBuf> {
-        let caches = PACKAGE_CACHES.iter().filter(|_| self.config.network).filter_map(|place| in_home(place));
+    pub(super) fn writable(&self, job: &Job) -> Vec<PathBuf> {
+        if let Some(cargo) = in_home(".cargo").filter(|_| self.has_network(job)) {
+            // A first download could not make them from inside.
+            let _ = ["registry", "git"].map(|cache| std::fs::create_dir(cargo.join(cache)));
+        }
+        let caches = PACKAGE_CACHES.iter().filter(|_| self.has_network(job)).filter_map(|place| in_home(place));
         outermost(
             [self.workspace.clone(), self.scratch.path().to_owned()]
                 .into_iter()
@@ -125,6 +129,25 @@ impl Sandbox {
     pub(super) fn forbidden(&self) -> Vec<PathBuf> {
         outermost(SYSTEM_SECRETS.iter().map(PathBuf::from).chain([self.state_folder.clone()]))
     }
+
+    pub(super) fn has_network(&self, job: &Job) -> bool {
+        self.config.network || job.network
+    }
+
+    pub(super) fn sockets(&self) -> impl Iterator<Item = &Path> {
+        self.config.connect.iter().filter_map(Service::socket)
+    }
+
+    /// The variables that hold on any machine, and so in a container too. A later one wins.
+    pub(super) fn granted_variables(&self, job: &Job) -> Vec<(String, String)> {
+        let registries = if self.has_network(job) { registries::variables() } else { Vec::new() };
+        [registries, self.passed.clone(), job.env.clone()].concat()
+    }
+
+    pub(super) fn variables(&self, job: &Job) -> Vec<(OsString, OsString)> {
+        let granted = self.granted_variables(job).into_iter().map(|(name, value)| (name, value.into()));
+        self.environment.iter().cloned().chain(granted).map(|(name, value)| (name.into(), value)).collect()
+    }
 }
 
 fn in_home(place: &str) -> Option<PathBuf> {
@@ -136,7 +159,7 @@ fn in_home(place: &str) -> Option<PathBuf> {
 }
 
 /// The existing paths that lie in no other.
-fn outermost(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+pub(super) fn outermost(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = paths.filter(|path| path.is_absolute() && path.exists()).collect();
     paths.sort();
     paths.dedup_by(|inner, outer| inner.starts_with(outer));
@@ -144,7 +167,7 @@ fn outermost(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
 }
 
 /// Makes a private home folder that links to the user's toolchains, and the variables that go with it.
-pub(super) fn prepare_environment(settings: &Settings, scratch: &Path) -> io::Result<Vec<(String, OsString)>> {
+pub(super) fn prepare_environment(scratch: &Path) -> io::Result<Vec<(String, OsString)>> {
     let (home, temporary) = (scratch.join("home"), scratch.join("tmp"));
     std::fs::create_dir(&home)?;
     std::fs::create_dir(&temporary)?;
@@ -159,13 +182,7 @@ pub(super) fn prepare_environment(settings: &Settings, scratch: &Path) -> io::Re
     let tool_homes = TOOL_HOMES.iter().filter_map(|(variable, usual)| Some((*variable, in_home(usual)?)));
     let paths = private.into_iter().chain(tool_homes).map(|(name, path)| (name, path.into_os_string()));
     let inherited = INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-    let passed = settings
-        .config
-        .sandbox
-        .env
-        .iter()
-        .filter_map(|name| Some((name.as_str(), settings.environment.get(name)?.into())));
-    let variables = paths.chain(inherited).chain(UNATTENDED.map(|(name, value)| (name, value.into()))).chain(passed);
+    let variables = paths.chain(inherited).chain(UNATTENDED.map(|(name, value)| (name, value.into())));
     Ok(variables.map(|(name, value)| (name.to_owned(), value)).collect())
 }
 

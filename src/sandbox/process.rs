@@ -1,44 +1,113 @@
-//! Starts a process, collects its output, and ends it at its limit or on cancellation.
+//! Starts a command's keeper, collects the output, and stops the command at a limit or on cancellation.
 
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Pid;
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
-use super::{Exit, Outcome};
+use super::keeper::{self, Launch};
+use super::{Exit, Outcome, tree};
+use crate::config::SandboxConfig;
 
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+const CENSUS_INTERVAL: Duration = Duration::from_millis(100);
 /// How long to keep reading after the end, in case something still holds the pipe.
 const DRAIN_LIMIT: Duration = Duration::from_millis(200);
+/// How long to wait for the keeper to clear up. After that it goes on alone.
+const CLEARING_LIMIT: Duration = Duration::from_secs(20);
+const CLEARING_LIMIT_WHEN_CANCELLED: Duration = Duration::from_secs(1);
+const MEGABYTES_WHERE_UNKNOWN: u64 = 8 << 10;
 
-pub fn supervise(mut command: Command, limit: Duration, cancel: &CancellationToken) -> io::Result<Outcome> {
+pub struct Limits {
+    pub time: Duration,
+    pub memory_mb: u64,
+    pub processes: u64,
+    pub output_mb: u64,
+}
+
+impl Limits {
+    pub fn new(config: &SandboxConfig, is_check: bool) -> Self {
+        let most_of_the_machine = || tree::installed_megabytes().map_or(MEGABYTES_WHERE_UNKNOWN, |all| all / 5 * 4);
+        Self {
+            time: if is_check { config.check_timeout } else { config.timeout },
+            memory_mb: config.memory_mb.map_or_else(most_of_the_machine, |limit| limit.get().into()),
+            processes: config.processes.get().into(),
+            output_mb: config.output_mb.get().into(),
+        }
+    }
+
+    /// Resource limits would not do: they count address space, which Java, Go and Node reserve by the
+    /// gigabyte, and all of a user's processes, or none of root's.
+    fn census(&self, keeper: Pid) -> Option<Exit> {
+        let processes = tree::descendants(keeper);
+        if processes.len() as u64 > self.processes {
+            return Some(Exit::TooManyProcesses(self.processes));
+        }
+        tree::use_more_than(&processes, self.memory_mb).then_some(Exit::TooMuchMemory(self.memory_mb))
+    }
+}
+
+pub fn supervise(launch: &Launch, folder: &Path, limits: &Limits, cancel: &CancellationToken) -> io::Result<Outcome> {
+    let orders = serde_json::to_string(launch)? + "\n";
     let (mut reader, writer) = io::pipe()?;
     let started = Instant::now();
-    let mut child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0).spawn()?;
-    drop(command);
+    let mut keeper = Command::new(keeper::own_program()?)
+        .arg(keeper::ARGUMENT)
+        .current_dir(folder)
+        .env_clear()
+        .envs(std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)))
+        .stdin(Stdio::piped())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .process_group(0)
+        .spawn()?;
+    let mut lifeline = keeper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    lifeline.write_all(orders.as_bytes())?;
 
     let mut capture = Capture::default();
+    let mut last_census = started;
     let exit = loop {
-        if !read_some(&mut reader, &mut capture) {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        match child.try_wait()? {
-            Some(status) => break Exit::Code(status.code().unwrap_or(128 + status.signal().unwrap_or(0))),
+        read_or_pause(&mut reader, &mut capture);
+        match keeper.try_wait()? {
+            Some(status) => break Exit::Code(code_of(status)),
             None if cancel.is_cancelled() => break Exit::Cancelled,
-            None if started.elapsed() > limit => break Exit::TimedOut(limit),
+            None if started.elapsed() > limits.time => break Exit::TimedOut(limits.time),
+            None if capture.total_bytes() > limits.output_mb << 20 => break Exit::TooMuchOutput(limits.output_mb),
+            None if last_census.elapsed() > CENSUS_INTERVAL => match limits.census(Pid::from_child(&keeper)) {
+                Some(exit) => break exit,
+                None => last_census = Instant::now(),
+            },
             None => {}
         }
     };
-    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-    child.wait()?;
+    drop(lifeline);
+    let stopped = Instant::now();
+    while keeper.try_wait()?.is_none() {
+        if stopped.elapsed() > if cancel.is_cancelled() { CLEARING_LIMIT_WHEN_CANCELLED } else { CLEARING_LIMIT } {
+            std::thread::spawn(move || keeper.wait());
+            break;
+        }
+        read_or_pause(&mut reader, &mut capture);
+    }
     let ended = Instant::now();
     while read_some(&mut reader, &mut capture) && ended.elapsed() < DRAIN_LIMIT {}
     Ok(Outcome { exit, output: capture.into_text(), elapsed: started.elapsed() })
+}
+
+pub fn code_of(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(128 + status.signal().unwrap_or(0))
+}
+
+fn read_or_pause(reader: &mut PipeReader, capture: &mut Capture) {
+    if !read_some(reader, capture) {
+        std::thread::sleep(Duration::from_micros(200));
+    }
 }
 
 /// Waits one tick for output. False once the pipe is closed.

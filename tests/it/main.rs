@@ -14,8 +14,6 @@ mod endpoints;
 mod feedback;
 mod file_bytes;
 mod gate;
-#[cfg(target_os = "linux")]
-mod landlock;
 mod model_choice;
 mod paths;
 mod planning;
@@ -24,6 +22,8 @@ mod replies;
 mod reports;
 mod resume;
 mod routing;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod settings;
 mod small_profile;
 mod users_work;
