@@ -13,6 +13,8 @@ pub enum Kind {
     Failed,
     /// Something outside must change first; a run can then be resumed.
     Paused,
+    /// A task waits for an answer; others may go on.
+    Parked,
     Interrupted,
     /// The prompt does not fit the model's window: build a shorter one.
     PromptTooLong,
@@ -23,7 +25,7 @@ impl Kind {
         match self {
             Kind::Failed | Kind::PromptTooLong => 1,
             Kind::Usage => 2,
-            Kind::Paused => 3,
+            Kind::Paused | Kind::Parked => 3,
             Kind::Interrupted => 130,
         }
     }
@@ -53,6 +55,10 @@ impl Error {
 
     pub fn paused(message: impl Into<String>) -> Self {
         Self::new(Kind::Paused, message)
+    }
+
+    pub fn parked() -> Self {
+        Self::new(Kind::Parked, "a question is open").hint("`loopwright questions` lists it")
     }
 
     pub fn interrupted() -> Self {

@@ -72,6 +72,9 @@ pub enum Event {
         command: String,
         passed: bool,
         tests: Option<TestCount>,
+        /// How many tests fail that the user accepts as failing.
+        #[serde(default)]
+        accepted_failures: usize,
         output: String,
         millis: u64,
     },
@@ -94,6 +97,21 @@ pub enum Event {
         task: Option<TaskId>,
         description: String,
         reason: String,
+    },
+    SetupFinished {
+        command: String,
+        passed: bool,
+        output: String,
+    },
+    Committed {
+        task: TaskId,
+        branch: String,
+        commit: String,
+    },
+    /// `undone` is false where the work was put back.
+    Undone {
+        tasks: Vec<TaskId>,
+        undone: bool,
     },
     QuestionAsked {
         id: i64,
@@ -167,6 +185,7 @@ pub enum QuestionKind {
     Plan,
     Task,
     FailedTask,
+    Permission,
 }
 
 impl QuestionKind {
@@ -176,6 +195,7 @@ impl QuestionKind {
             Self::Plan => "Enter: yes · q: quit · or say what to change",
             Self::Task => "Enter: go on · a: run all · s: skip · q: quit · or give guidance",
             Self::FailedTask => "Enter: retry · s: skip · abort · q: quit · or give guidance",
+            Self::Permission => "y: allow · n: refuse · q: quit · or say what to do instead",
         }
     }
 }
@@ -192,8 +212,10 @@ pub enum Answer {
 }
 
 impl Answer {
-    pub fn parse(text: &str) -> Self {
+    pub fn parse(kind: QuestionKind, text: &str) -> Self {
         match text.trim().trim_end_matches(['.', '!']).to_lowercase().as_str() {
+            // A stray Enter must not grant anything.
+            "" if kind == QuestionKind::Permission => Self::No,
             "" | "y" | "yes" | "ok" | "go" | "approve" | "allow" | "continue" | "r" | "retry" => Self::Yes,
             "n" | "no" | "deny" | "reject" => Self::No,
             "a" | "all" => Self::All,

@@ -116,6 +116,15 @@ impl RelPath {
                 .any(|end| stem.ends_with(end))
     }
 
+    /// Files that say which dependencies a project has.
+    pub fn is_manifest(&self) -> bool {
+        const NAMES: &str = "Cargo.toml pyproject.toml setup.py setup.cfg Pipfile environment.yml package.json \
+            package-lock.json pnpm-lock.yaml go.mod go.sum pom.xml build.gradle build.gradle.kts Gemfile composer.json";
+        NAMES.split_whitespace().any(|name| name == self.name())
+            || self.extension() == "lock"
+            || (self.0.contains("requirements") && matches!(self.extension(), "txt" | "in"))
+    }
+
     /// Files that exist to hold credentials.
     pub fn is_secret(&self) -> bool {
         let name = self.name();

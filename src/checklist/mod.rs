@@ -63,6 +63,10 @@ impl fmt::Display for Agent {
 }
 
 impl Task {
+    pub fn path(&self) -> Option<crate::path::RelPath> {
+        crate::path::RelPath::parse(self.file_path.as_deref()?).ok()
+    }
+
     /// The description with its context.
     pub fn wording(&self) -> String {
         match &self.context {

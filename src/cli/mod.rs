@@ -2,7 +2,10 @@
 
 mod answer;
 mod config;
+mod doctor;
 mod init;
+mod sandbox;
+mod undo;
 mod output;
 mod plan;
 mod questions;
@@ -49,6 +52,9 @@ enum Command {
     /// Tell what a run did
     #[command(after_help = "Example:\n  loopwright show --diff")]
     Show(show::Show),
+    /// Take back a run or one task, keeping your later edits; again to bring it back
+    #[command(after_help = "Example:\n  loopwright undo --task 2")]
+    Undo(undo::Undo),
     /// List the questions that wait for an answer
     #[command(after_help = "Example:\n  loopwright questions --json")]
     Questions,
@@ -58,6 +64,12 @@ enum Command {
     /// Write a commented agent.toml
     #[command(after_help = "Example:\n  loopwright init")]
     Init,
+    /// Test the sandbox, git, the model and the check
+    #[command(after_help = "Example:\n  loopwright doctor")]
+    Doctor,
+    /// Try the sandbox
+    #[command(subcommand, after_help = "Example:\n  loopwright sandbox run -- python3 -m pytest -q")]
+    Sandbox(sandbox::Sandbox),
     /// Show or check the settings
     #[command(subcommand, after_help = "Example:\n  loopwright config check")]
     Config(config::Config),
@@ -127,16 +139,23 @@ pub fn main() -> ExitCode {
     let Cli { command, mut common } = Cli::parse();
     common.set = every_assignment().unwrap_or(common.set);
     output::start_logging();
+    execute(command, &common).unwrap_or_else(|error| output::report(&error))
+}
+
+fn execute(command: Command, common: &Common) -> Result<ExitCode> {
     let result = match command {
-        Command::Run(run) => run.execute(&common),
-        Command::Plan(plan) => plan.execute(&common),
-        Command::Resume(resume) => resume.execute(&common),
-        Command::Status(status) => status.execute(&common),
-        Command::Show(show) => show.execute(&common),
-        Command::Questions => questions::execute(&common),
-        Command::Answer(answer) => answer.execute(&common),
-        Command::Init => init::execute(&common),
-        Command::Config(config) => config.execute(&common),
+        Command::Doctor => return doctor::execute(common),
+        Command::Sandbox(sandbox) => return sandbox.execute(common),
+        Command::Undo(undo) => undo.execute(common),
+        Command::Run(run) => run.execute(common),
+        Command::Plan(plan) => plan.execute(common),
+        Command::Resume(resume) => resume.execute(common),
+        Command::Status(status) => status.execute(common),
+        Command::Show(show) => show.execute(common),
+        Command::Questions => questions::execute(common),
+        Command::Answer(answer) => answer.execute(common),
+        Command::Init => init::execute(common),
+        Command::Config(config) => config.execute(common),
     };
-    result.map_or_else(|error| output::report(&error), |()| ExitCode::SUCCESS)
+    result.map(|()| ExitCode::SUCCESS)
 }

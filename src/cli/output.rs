@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use console::style;
 
-use crate::error::Error;
+use crate::error::{Error, Kind};
 use crate::text::inert;
 
 /// Prints a result, with any control character in it made harmless.
@@ -25,9 +25,13 @@ pub fn progress(text: &str) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
+pub fn warn(message: &str) {
+    progress(&format!("{} {}", style("warning:").yellow().bold().for_stderr(), inert(message)));
+}
+
 pub fn report(error: &Error) -> ExitCode {
     let label = match error.kind {
-        crate::error::Kind::Paused | crate::error::Kind::Interrupted => style("paused:").yellow(),
+        Kind::Paused | Kind::Parked | Kind::Interrupted => style("paused:").yellow(),
         _ => style("error:").red(),
     };
     progress(&format!("{} {}", label.bold().for_stderr(), inert(&error.message)));

@@ -6,7 +6,6 @@ use crate::config::Settings;
 use crate::engine::{Engine, Finished, Front};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::run::Status;
 
 #[derive(Args)]
 pub struct Resume {
@@ -21,7 +20,7 @@ impl Resume {
     pub fn execute(self, common: &Common) -> Result<()> {
         let (store, run) = common.find_run(self.run.as_deref())?;
         let console = Console::new(common.json);
-        if matches!(run.status, Status::Done | Status::Failed) {
+        if run.status.has_ended() {
             let usage = store.usage(&run.id)?;
             console.event(&Event::finished(&run, usage));
             let error = run.reason.as_ref().map(|reason| {

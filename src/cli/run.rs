@@ -38,6 +38,18 @@ pub struct Run {
     /// Approve the plan and every task
     #[arg(short, long)]
     yes: bool,
+    /// Write one commit per accepted task to the branch loopwright/RUN
+    #[arg(long)]
+    commit: bool,
+    /// Work in a private copy, and deliver only that branch
+    #[arg(long)]
+    isolate: bool,
+    /// The branch, tag or commit that --isolate copies [default: HEAD]
+    #[arg(long = "ref", value_name = "REF", requires = "isolate")]
+    git_ref: Option<String>,
+    /// Let tests that fail at the start go on failing
+    #[arg(long)]
+    accept_failing: bool,
 }
 
 impl Objective {
@@ -56,7 +68,8 @@ impl Run {
     pub fn execute(self, common: &Common) -> Result<()> {
         let settings = common.settings()?;
         let mut new = self.objective.read()?;
-        new.options.yes = self.yes;
+        let Self { yes, commit, isolate, git_ref, accept_failing, .. } = self;
+        new.options = Options { yes, commit, isolate, git_ref, accept_failing, ..new.options };
         new.checklist = self.checklist.map(|file| read_checklist(&file, settings.config.limits.tasks)).transpose()?;
         let console = Console::new(common.json);
         let finished = Engine::start(settings, new, console.host()?)?.drive();

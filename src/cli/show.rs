@@ -5,7 +5,7 @@ use super::status::true_status;
 use super::view::summary;
 use super::{Common, output};
 use crate::checklist::TaskId;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::events::{Event, SeenChunk};
 use crate::run::{Change, Run, TaskState};
 use crate::store::{Call, Store};
@@ -31,10 +31,11 @@ impl Show {
         let (store, mut run) = common.find_run(self.run.as_deref())?;
         run.status = true_status(&store, run.status, &run.workspace);
         if let Some(id) = self.task {
-            run.task(id).ok_or_else(|| {
-                Error::usage(format!("run {} has no task {id}", run.id)).hint("`loopwright show` lists its tasks")
-            })?;
+            run.require_task(id)?;
             run.tasks.retain(|state| state.task.id == id);
+        }
+        if self.diff || self.calls {
+            run.refuse_if_pruned()?;
         }
         let diff = self.diff.then(|| diff_of(common, &store, &run)).transpose()?;
         let mut calls = if self.calls { store.calls(&run.id)? } else { Vec::new() };
@@ -46,7 +47,7 @@ impl Show {
             let mut shown = json!({
                 "run": run.id, "status": run.status, "verified": run.verified(), "evidence": run.evidence, "reason": run.reason,
                 "objective": run.objective, "workspace": run.workspace, "model": run.model, "check": run.check, "started": run.started,
-                "resume_after": run.resume_after, "kept": run.kept, "usage": usage, "tasks": tasks,
+                "resume_after": run.resume_after, "kept": run.kept, "branch": run.branch(), "pruned": run.pruned, "usage": usage, "tasks": tasks,
             });
             diff.into_iter().for_each(|diff| shown["diff"] = diff.into());
             self.calls.then(|| shown["calls"] = json!(calls));
@@ -97,13 +98,14 @@ fn seen_by<'e>(state: &TaskState, events: &'e [Event]) -> &'e [SeenChunk] {
 }
 
 fn task_json(state: &TaskState, seen: &[SeenChunk]) -> Value {
-    let files: Vec<_> = state.changes.iter().filter(|change| !change.is_folder()).map(|change| &change.path).collect();
+    let files: Vec<_> = Change::files(&state.changes).collect();
     let mut task = json!(state.task);
     for (key, value) in [
         ("status", json!(state.status)),
         ("reason", json!(state.reason)),
         ("repair", json!(state.is_repair)),
         ("undone", json!(state.undone)),
+        ("commit", json!(state.commit)),
         ("files", json!(files)),
         ("chunks", json!(seen)),
     ] {

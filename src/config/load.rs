@@ -63,6 +63,9 @@ impl Settings {
         }
         globs(&config.allow_edit)?;
         globs(&config.snapshots.exclude)?;
+        config.commands.validate().map_err(|why| {
+            Error::usage(format!("a rule under [commands] is not valid: {why}")).hint(r#"write it like "git push""#)
+        })?;
         Ok(Self { config, overrides, environment: Environment::load(&folder.join(".env"))?, current_folder })
     }
 }

@@ -24,13 +24,17 @@ pub use sandbox::*;
 pub struct Config {
     pub workspace: Option<PathBuf>,
     pub check: Option<String>,
+    /// Installs the dependencies.
+    pub setup: Option<String>,
     pub prompts_dir: Option<PathBuf>,
     pub allow_edit: Vec<String>,
     pub model: ModelConfig,
     pub limits: Limits,
     pub gate: GateConfig,
     pub sandbox: SandboxConfig,
+    pub commands: crate::rules::CommandRules,
     pub snapshots: SnapshotConfig,
+    pub retention: Retention,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -111,11 +115,17 @@ pub struct GateConfig {
     /// A check that takes longer runs only at the start, at the end and after repairs.
     #[serde(with = "humantime_serde")]
     pub slow_check: Duration,
+    /// These three replace the tools that are detected; an empty one turns its layer off.
+    pub format: Option<String>,
+    pub lint: Option<String>,
+    pub types: Option<String>,
+    /// Tests that failed at the start may go on failing.
+    pub accept_failing: bool,
 }
 
 impl Default for GateConfig {
     fn default() -> Self {
-        Self { syntax: true, slow_check: minutes(1) }
+        Self { syntax: true, slow_check: minutes(1), format: None, lint: None, types: None, accept_failing: false }
     }
 }
 
@@ -129,6 +139,20 @@ pub struct SnapshotConfig {
 impl Default for SnapshotConfig {
     fn default() -> Self {
         Self { max_file_mb: 20, exclude: Vec::new() }
+    }
+}
+
+/// An ended run is pruned once it is both older than `days` and not among its workspace's newest `runs`.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub days: u32,
+    pub runs: u32,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { days: 90, runs: 200 }
     }
 }
 

@@ -3,7 +3,11 @@
 
 use std::time::Duration;
 
+use parking_lot::MutexGuard;
+
 use super::Engine;
+use super::restore::kept_warnings;
+use super::shell::Shell;
 use crate::error::Result;
 use crate::events::Event;
 use crate::path::RelPath;
@@ -13,16 +17,17 @@ use crate::workspace::Tree;
 
 /// While a command ran for longer than this, the user may well have saved a file.
 const HUMAN_REACTION: Duration = Duration::from_millis(400);
-const MAX_SHIELDED_PATHS: usize = 500;
 
 pub(super) struct Attempt<'e> {
     engine: &'e Engine<'e>,
     journal: Journal,
+    _landing: MutexGuard<'e, ()>,
 }
 
 impl<'e> Engine<'e> {
     pub(super) fn transaction<T>(&'e self, work: impl FnOnce(&mut Attempt) -> Result<T>) -> Result<T> {
-        let result = work(&mut Attempt { engine: self, journal: Journal::default() });
+        let mut attempt = Attempt { engine: self, journal: Journal::default(), _landing: self.landing.lock() };
+        let result = work(&mut attempt);
         let restored = self.restore_open_attempt();
         result.and_then(|value| restored.map(|()| value))
     }
@@ -43,26 +48,54 @@ impl Attempt<'_> {
     }
 
     /// Runs a command whose writes are part of this attempt.
-    pub fn command(&mut self, script: &str) -> Result<Outcome> {
-        let (outcome, changes) = self.watch(script, false)?;
+    pub fn command(&mut self, job: Job) -> Result<Outcome> {
+        let (outcome, changes) = self.watch(job)?;
         self.journal.uncertain |= outcome.elapsed > HUMAN_REACTION;
         self.record(&changes)?;
         self.engine.stop_if_cancelled()?;
         Ok(outcome)
     }
 
-    /// Runs a check. What it writes is no part of the attempt; the second value tells what that was.
-    pub fn check(&mut self, script: &str) -> Result<(Outcome, Vec<Change>)> {
-        self.watch(script, true)
+    /// Runs one of the project's tools. Only its writes to `own` paths are part of this attempt.
+    pub fn tool(&mut self, job: Job, own: impl Fn(&RelPath) -> bool) -> Result<Outcome> {
+        let (outcome, writes) = self.watch(job)?;
+        let (own, others): (Vec<Change>, _) = writes.into_iter().partition(|change| own(&change.path));
+        self.undo_harm(&others)?;
+        self.record(&own)?;
+        self.engine.stop_if_cancelled()?;
+        Ok(outcome)
     }
 
-    /// Ends the watch on a check, once its harm is undone.
-    pub fn end_check(&mut self) -> Result<()> {
+    /// Runs a check. What it writes is no part of the attempt. The second value is a protected file that it harmed.
+    pub fn check(&mut self, script: &str) -> Result<(Outcome, Option<RelPath>)> {
+        let (outcome, writes) = self.watch(Job { script, is_check: true, ..Job::default() })?;
+        let harmed = self.undo_harm(&writes)?;
         self.record(&[])?;
-        self.engine.stop_if_cancelled()
+        self.engine.stop_if_cancelled()?;
+        Ok((outcome, harmed))
+    }
+
+    /// Does `work` on the files as they were before this attempt.
+    pub fn without_changes<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let workspace = &self.engine.workspace;
+        // The journal stays as it is, since a rollback copes with either state of each file.
+        let away = workspace.reversal([&self.journal.changes[..]])?;
+        self.keep(&away.conflicts)?;
+        workspace.apply(&away.changes)?;
+        let value = work(self)?;
+        let back = workspace.reversal([&away.changes[..]])?;
+        self.keep(&back.conflicts)?;
+        workspace.apply(&back.changes).map(|()| value)
+    }
+
+    /// Keeps copies of what `changes` will overwrite.
+    pub fn keep(&self, changes: &[Change]) -> Result<()> {
+        let kept = self.engine.workspace.keep_copies(&self.engine.run_id(), changes)?;
+        if kept.is_empty() { Ok(()) } else { self.engine.commit(kept_warnings(&kept), |run| run.kept.extend(kept)) }
     }
 
     pub fn commit(&mut self, events: Vec<Event>, change: impl FnOnce(&mut Run)) -> Result<()> {
+        self.journal = Journal::default();
         self.engine.commit(events, |run| {
             run.journal = None;
             change(run);
@@ -79,40 +112,49 @@ impl Attempt<'_> {
         self.engine.commit(Vec::new(), |run| run.journal = Some(self.journal.clone()))
     }
 
-    fn watch(&mut self, script: &str, is_check: bool) -> Result<(Outcome, Vec<Change>)> {
-        let (engine, workspace) = (self.engine, &self.engine.workspace);
+    fn watch(&mut self, job: Job) -> Result<(Outcome, Vec<Change>)> {
+        let Engine { workspace, sandbox, secrets, cancel, .. } = self.engine;
         let before = workspace.snapshot()?;
-        self.journal.running = Some(Running { tree_before: workspace.save_tree(&before)?, is_check });
+        self.journal.running = Some(Running { tree_before: workspace.save_tree(&before)?, is_check: job.is_check });
         self.save()?;
-        let mut outcome = engine.sandbox.run(&self.job(script, is_check, &before)?, &engine.cancel)?;
-        outcome.output =
-            engine.secrets.redact(&outcome.output).replace(&format!("{}/", workspace.root().display()), "");
+        if !job.is_check {
+            self.warn_of_unsaved(&before)?;
+        }
+        let (mut outcome, warning) = Shell { workspace, sandbox, secrets, cancel }.run(job, &before)?;
+        warning.map(|warning| self.engine.warn(warning)).transpose()?;
+        outcome.output = outcome.output.replace(&format!("{}/", workspace.root().display()), "");
         Ok((outcome, before.changes_to(&workspace.snapshot()?)))
     }
 
-    /// A check is the project's own, and may need its `.env` or rebuild a large file.
-    fn job<'s>(&self, script: &'s str, is_check: bool, tree: &Tree) -> Result<Job<'s>> {
-        let unsaved: Vec<&RelPath> = tree.unsaved().filter(|_| !is_check).collect();
-        if !unsaved.is_empty() {
-            let names: Vec<&str> = unsaved.iter().take(10).map(|path| path.as_str()).collect();
-            self.engine.warn(format!(
-                "too large for a snapshot or excluded from it, and so read-only where the sandbox can do that: {}",
-                names.join(", ")
-            ))?;
+    fn warn_of_unsaved(&self, tree: &Tree) -> Result<()> {
+        let names: Vec<&str> = tree.unsaved().take(10).map(RelPath::as_str).collect();
+        if names.is_empty() {
+            return Ok(());
         }
-        let secret = tree
-            .entries
-            .iter()
-            .filter(|(path, entry)| !is_check && path.is_secret() && matches!(entry, crate::run::Entry::File { .. }));
-        let on_disk = |paths: &mut dyn Iterator<Item = &RelPath>| {
-            paths.take(MAX_SHIELDED_PATHS).map(|path| path.on_disk(self.engine.workspace.root())).collect()
-        };
-        Ok(Job {
-            script,
-            is_check,
-            read_only: on_disk(&mut tree.repositories.iter().chain(unsaved)),
-            hidden: on_disk(&mut secret.map(|(path, _)| path)),
-            ..Job::default()
-        })
+        self.engine.warn(format!(
+            "too large for a snapshot or excluded from it, and so read-only where the sandbox can do that: {}",
+            names.join(", ")
+        ))
+    }
+
+    /// A check runs the model's code, so the guards apply to it too.
+    fn undo_harm(&self, writes: &[Change]) -> Result<Option<RelPath>> {
+        let (run, restorer) = (self.engine.state(), self.engine.restorer());
+        let harm = restorer.harm_by_check(&run, writes)?;
+        let mut kept = restorer.take_back(&run.id, &harm, true)?;
+        // Other files stay as they are, since the user may have saved them meanwhile.
+        let is_new_to_us = |change: &&Change| !run.check_outputs.contains(&change.path) && !harm.contains(change);
+        let mut others: Vec<Change> = writes.iter().filter(is_new_to_us).cloned().collect();
+        if run.baseline.is_some() {
+            kept.extend(restorer.workspace.keep_copies(&run.id, &others)?);
+            others.retain(|change| change.before.is_none());
+        }
+        if !kept.is_empty() || !others.is_empty() {
+            self.engine.commit(kept_warnings(&kept), |run| {
+                run.kept.extend(kept);
+                run.check_outputs.extend(others.into_iter().map(|change| change.path));
+            })?;
+        }
+        Ok(harm.into_iter().next().map(|change| change.path))
     }
 }

@@ -1,14 +1,15 @@
 //! Runs checks. Only their results can make anything done.
 
+use std::collections::BTreeSet;
+
 use super::Engine;
 use super::attempt::Attempt;
-use super::restore::kept_warnings;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
 use crate::events::{Event, Stage};
-use crate::gate::{cannot_start, count_tests};
-use crate::run::{Change, CheckResult, Run};
-use crate::sandbox::Outcome;
+use crate::gate::{cannot_start, count_tests, failed_tests};
+use crate::run::{CheckResult, Run, TestCount};
+use crate::sandbox::{Exit, Outcome};
 use crate::text::clip;
 
 const MAX_OUTPUT_BYTES: usize = 12_000;
@@ -18,8 +19,7 @@ impl Engine<'_> {
         let run = self.state();
         let Some(command) = run.check.as_ref().filter(|_| run.baseline.is_none()) else { return Ok(()) };
         self.transaction(|attempt| {
-            let (outcome, writes) = attempt.check(command)?;
-            attempt.end_check()?;
+            let (outcome, _) = attempt.check(command)?;
             let wanted = run.tasks.iter().filter_map(|state| state.task.file_path.as_deref()).fold(run.objective.clone(), |words, path| format!("{words} {path}"));
             match cannot_start(command, &outcome, &wanted) {
                 Some(why) if run.check_is_guess => {
@@ -29,14 +29,25 @@ impl Engine<'_> {
                 Some(why) => Err(Error::usage(format!("the check `{command}` cannot start:\n{}", clip(&why, 1000)))
                     .hint("install what it needs, let the sandbox read it with `read` under [sandbox], or name another --check")),
                 None => {
-                    let result = result_of(&outcome);
+                    let mut result = result_of(&outcome);
+                    if run.options.accept_failing && !result.passed {
+                        result.accepted_failures = self.failures_to_accept(&outcome)?;
+                        result.passed = !result.accepted_failures.is_empty();
+                    }
                     attempt.commit(vec![finished(command, Stage::Baseline, None, &result)], |run| {
-                        run.check_outputs = writes.into_iter().map(|change| change.path).collect();
-                        (run.baseline, run.latest) = (Some(result.clone()), Some(result));
+                                                (run.baseline, run.latest) = (Some(result.clone()), Some(result));
                     })
                 }
             }
         })
+    }
+
+    fn failures_to_accept(&self, outcome: &Outcome) -> Result<BTreeSet<String>> {
+        let failures = failed_tests(&outcome.output).unwrap_or_default();
+        if failures.is_empty() {
+            self.warn("the check's output does not name each failing test, so none can be accepted")?;
+        }
+        Ok(failures)
     }
 
     /// Whether the objective's check, if there is one, passes on the tree as it is.
@@ -76,14 +87,18 @@ impl Engine<'_> {
         stage: Stage,
         task: Option<TaskId>,
     ) -> Result<CheckResult> {
-        let (outcome, writes) = attempt.check(command)?;
+        let (outcome, harmed) = attempt.check(command)?;
         let run = self.state();
-        let harm = self.undo_harm(&run, &writes)?;
-        attempt.end_check()?;
         let mut result = result_of(&outcome);
-        if let Some(cheat) = harm.or_else(|| {
-            missing_tests(&run, &result).filter(|_| stage != Stage::Task && self.settings.config.allow_edit.is_empty())
-        }) {
+        if let Some(baseline) = run.baseline.as_ref().filter(|_| stage != Stage::Task && !result.passed) {
+            let failures = failed_tests(&outcome.output).filter(|failed| failed.is_subset(&baseline.accepted_failures));
+            result.accepted_failures = failures.filter(|_| matches!(outcome.exit, Exit::Code(_))).unwrap_or_default();
+            result.passed = !result.accepted_failures.is_empty();
+        }
+        let harm = harmed
+            .map(|path| format!("running the check changed or deleted {path}, which is protected; it was restored"));
+        let may_lose_tests = stage == Stage::Task || !self.settings.config.allow_edit.is_empty();
+        if let Some(cheat) = harm.or_else(|| missing_tests(&run, &result).filter(|_| !may_lose_tests)) {
             result = CheckResult {
                 passed: false,
                 cheated: true,
@@ -94,26 +109,6 @@ impl Engine<'_> {
         self.emit(finished(command, stage, task, &result))?;
         Ok(result)
     }
-
-    /// A check runs the model's code, so the guards apply to it too.
-    fn undo_harm(&self, run: &Run, writes: &[Change]) -> Result<Option<String>> {
-        let harm = self.harm_by_check(run, writes)?;
-        let mut kept = self.take_back(&run.id, &harm, true)?;
-        // Other files stay as they are, since the user may have saved them meanwhile.
-        let is_new_to_us = |change: &&Change| !run.check_outputs.contains(&change.path) && !harm.contains(change);
-        let others: Vec<Change> = writes.iter().filter(is_new_to_us).cloned().collect();
-        kept.extend(self.workspace.keep_copies(&run.id, &others)?);
-        if !kept.is_empty() || !others.is_empty() {
-            self.commit(kept_warnings(&kept), |run| {
-                run.kept.extend(kept);
-                run.check_outputs
-                    .extend(others.into_iter().filter(|change| change.before.is_none()).map(|change| change.path));
-            })?;
-        }
-        Ok(harm.first().map(|change| {
-            format!("running the check changed or deleted {}, which is protected; it was restored", change.path)
-        }))
-    }
 }
 
 fn result_of(outcome: &Outcome) -> CheckResult {
@@ -122,16 +117,16 @@ fn result_of(outcome: &Outcome) -> CheckResult {
         output: clip(&outcome.report(), MAX_OUTPUT_BYTES),
         millis: outcome.elapsed.as_millis() as u64,
         tests: count_tests(&outcome.output),
-        cheated: false,
+        ..CheckResult::default()
     }
 }
 
 /// A green check with fewer tests than at the start has lost some, unless the user let tests be edited.
 fn missing_tests(run: &Run, result: &CheckResult) -> Option<String> {
     let before = run.baseline.as_ref()?.tests?;
-    let (expected, passed) =
-        (before.passed.saturating_add(before.failed), result.tests.map_or(0, |tests| tests.passed));
-    (result.passed && passed < expected && run.options.allow_edit.is_empty()).then(|| {
+    let total = |tests: TestCount| tests.passed.saturating_add(tests.failed);
+    let (expected, passed) = (total(before), result.tests.map_or(0, total));
+    (result.passed && passed < expected && run.options.allow_edit.is_empty() && run.lifted.is_empty()).then(|| {
         format!("{expected} tests ran at the start, but only {passed} now: tests must not be skipped or removed")
     })
 }
@@ -143,6 +138,7 @@ fn finished(command: &str, stage: Stage, task: Option<TaskId>, result: &CheckRes
         command: command.to_owned(),
         passed: result.passed,
         tests: result.tests,
+        accepted_failures: result.accepted_failures.len(),
         output: result.output.clone(),
         millis: result.millis,
     }

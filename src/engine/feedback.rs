@@ -19,10 +19,15 @@ impl Engine<'_> {
                 .pending()
                 .map(|state| format!("\n{}. {}", state.task.id, title(&state.task.description, 200)))
                 .collect();
+            let lifted = if run.options.yes { Vec::new() } else { self.protected_targets(&run)? };
+            let need = match lifted.iter().map(|path| path.as_str()).collect::<Vec<_>>().join(", ") {
+                names if names.is_empty() => names,
+                names => format!(", and let it change what is protected: {names}"),
+            };
             let answer = if run.options.yes {
                 Some(Answer::Yes)
             } else {
-                self.ask(QuestionKind::Plan, None, &format!("Run this plan?{steps}"))?
+                self.ask(QuestionKind::Plan, None, &format!("Run this plan{need}?{steps}"))?
             };
             match answer {
                 None => return self.pause_for_open_questions(),
@@ -30,7 +35,7 @@ impl Engine<'_> {
                 Some(Answer::No | Answer::Skip) => return Err(Error::failed("the plan was turned down")),
                 Some(answer) => {
                     self.withdraw(QuestionKind::Plan, None)?;
-                    self.commit(Vec::new(), |run| (run.plan_approved, run.unprompted) = (true, answer == Answer::All))?;
+                    self.commit(Vec::new(), |run| (run.plan_approved, run.unprompted, run.lifted) = (true, answer == Answer::All, lifted))?;
                 }
             }
         }

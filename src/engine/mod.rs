@@ -5,7 +5,17 @@ mod attempt;
 mod briefing;
 mod calls;
 mod checks;
+mod delivery;
+mod dependencies;
 mod feedback;
+mod gate;
+mod permission;
+mod quality;
+mod retention;
+mod shell;
+mod site;
+mod trial;
+mod undo;
 mod planning;
 mod questions;
 mod repair;
@@ -24,6 +34,8 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use setup::{Host, NewRun};
+pub use trial::Trial;
+pub use undo::{Undone, undo};
 pub use verdict::Finished;
 
 use crate::agents::Prompts;
@@ -63,6 +75,9 @@ pub struct Engine<'h> {
     secrets: Secrets,
     front: &'h dyn Front,
     cancel: CancellationToken,
+    /// Held while the workspace is written: changes land one at a time.
+    landing: Mutex<()>,
+    quality: Mutex<Option<Vec<crate::gate::Tool>>>,
     _lock: WorkspaceLock,
 }
 
@@ -82,13 +97,18 @@ impl Engine<'_> {
 
     fn work(&self) -> Result<()> {
         self.announce()?;
+        self.seek_leave_to_run_unconfined()?;
+        self.set_up_at_start()?;
         self.take_baseline()?;
+        self.deliver()?;
         self.plan()?;
         self.seek_plan_approval()?;
         loop {
             while let Some(task) = self.next_task()? {
                 self.perform(task)?;
+                self.deliver()?;
             }
+            self.set_up_after_restore()?;
             self.pause_for_open_questions()?;
             if self.final_check()? || !self.plan_repair()? {
                 return self.judge();

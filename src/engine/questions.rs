@@ -5,33 +5,36 @@ use std::time::Duration;
 use super::Engine;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
-use crate::events::{Answer, Event, QuestionKind};
+use crate::events::{Answer, Event, Question, QuestionKind};
 use crate::text::title;
 
 const POLL: Duration = Duration::from_millis(100);
 
 impl Engine<'_> {
+    fn stored_question(&self, kind: QuestionKind, task: Option<TaskId>) -> Result<Option<Question>> {
+        let questions = self.store.questions_of(&self.run_id())?;
+        Ok(questions.into_iter().find(|question| question.kind == kind && question.task == task))
+    }
+
+    /// Opens a question, unless the task has one of this kind.
+    pub(super) fn pose(&self, kind: QuestionKind, task: Option<TaskId>, text: &str) -> Result<()> {
+        if self.stored_question(kind, task)?.is_some() {
+            return Ok(());
+        }
+        let question = self.store.add_question(&self.run_id(), task, kind, self.secrets.redact(text).into_owned())?;
+        self.emit(Event::QuestionAsked { id: question.id, kind, text: question.text })
+    }
+
     /// `None` where nobody is there: the question stays open, and asking again finds its answer.
     pub(super) fn ask(&self, kind: QuestionKind, task: Option<TaskId>, text: &str) -> Result<Option<Answer>> {
         let run = self.run_id();
-        let stored = || {
-            Ok::<_, Error>(
-                self.store
-                    .questions_of(&run)?
-                    .into_iter()
-                    .find(|question| question.kind == kind && question.task == task),
-            )
-        };
-        if stored()?.is_none() {
-            let question = self.store.add_question(&run, task, kind, self.secrets.redact(text).into_owned())?;
-            self.emit(Event::QuestionAsked { id: question.id, kind, text: question.text })?;
-        }
-        while let Some(question) = stored()? {
+        self.pose(kind, task, text)?;
+        while let Some(question) = self.stored_question(kind, task)? {
             self.stop_if_cancelled()?;
             if let Some(answer) = question.answer {
                 self.store.close_questions(&run, Some(question.id))?;
                 self.emit(Event::QuestionAnswered { id: question.id, answer: answer.clone() })?;
-                return match Answer::parse(&answer) {
+                return match Answer::parse(kind, &answer) {
                     Answer::Quit => {
                         Err(Error::paused("stopped at your request").hint("`loopwright resume` goes on from here"))
                     }
@@ -56,11 +59,7 @@ impl Engine<'_> {
 
     /// The text of a question of this kind that an earlier sitting left for this task.
     pub(super) fn question_left(&self, kind: QuestionKind, task: TaskId) -> Result<Option<String>> {
-        let questions = self.store.questions_of(&self.run_id())?;
-        Ok(questions
-            .into_iter()
-            .find(|question| question.kind == kind && question.task == Some(task))
-            .map(|question| question.text))
+        Ok(self.stored_question(kind, Some(task))?.map(|question| question.text))
     }
 
     /// Closes a question that `--yes` or a person's absence has made needless.
@@ -75,6 +74,7 @@ impl Engine<'_> {
         let parks = |kind| match kind {
             QuestionKind::Plan | QuestionKind::Task => false,
             QuestionKind::FailedTask => !attended && !yes,
+QuestionKind::Permission => !attended,
         };
         let questions = self.store.questions_of(&self.run_id())?;
         Ok(questions
@@ -86,10 +86,8 @@ impl Engine<'_> {
 
     pub(super) fn pause_for_open_questions(&self) -> Result<()> {
         let Some(open) = self.store.questions_of(&self.run_id())?.into_iter().next() else { return Ok(()) };
-        let hint = format!(
-            "answer with `loopwright answer {} TEXT`, then `loopwright resume`; or use --yes to approve plans and tasks",
-            open.id
-        );
+        let shortcut = if open.kind == QuestionKind::Permission { "" } else { "; or use --yes to approve plans and tasks" };
+        let hint = format!("answer with `loopwright answer {} TEXT`, then `loopwright resume`{shortcut}", open.id);
         Err(Error::paused(format!("question {} is open: {}", open.id, title(&open.text, 200))).hint(hint))
     }
 }

@@ -5,18 +5,20 @@ use std::sync::atomic::AtomicU32;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{Engine, Front};
+use super::restore::Restorer;
+use super::site::Site;
+use super::{Engine, Front, delivery};
 use crate::agents::Prompts;
 use crate::checklist::Checklist;
-use crate::config::{Settings, globs, parse_dotenv, state_folder};
-use crate::error::{Error, IoContext, Result};
+use crate::config::{Settings, globs, state_folder};
+use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::gate::detect_check;
-use crate::run::{Options, Run, Status, TaskState};
+use crate::run::{Options, Run, Status, TaskState, TaskStatus};
 use crate::sandbox::Sandbox;
 use crate::store::Store;
 use crate::text::{clip, title};
-use crate::workspace::Workspace;
+use crate::workspace::Repository;
 
 /// What a front lends to the engine.
 pub struct Host<'h> {
@@ -35,7 +37,7 @@ pub struct NewRun {
 }
 
 impl<'h> Engine<'h> {
-    pub fn start(settings: Settings, new: NewRun, host: Host<'h>) -> Result<Self> {
+    pub fn start(settings: Settings, mut new: NewRun, host: Host<'h>) -> Result<Self> {
         let descriptions = new.checklist.iter().flat_map(|list| &list.tasks).map(|task| task.description.as_str());
         let objective = Some(new.objective.trim().to_owned())
             .filter(|given| !given.is_empty())
@@ -45,7 +47,8 @@ impl<'h> Engine<'h> {
                 .hint(r#"say what to do, as in: loopwright run "Add a --verbose flag""#));
         }
         globs(&new.options.allow_edit)?;
-        let run = Run {
+        new.options.accept_failing |= settings.config.gate.accept_failing;
+        let mut run = Run {
             id: Run::new_id(),
             workspace: settings.workspace_root()?,
             objective: settings.secrets().redact(&objective).into_owned(),
@@ -54,6 +57,7 @@ impl<'h> Engine<'h> {
             overrides: settings.overrides.clone(),
             ..Run::default()
         };
+        run.delivery = delivery::prepare(&run)?;
         let earlier = new.continues.then(|| last_run(&run.workspace)).transpose()?;
         let engine = Self::assemble(settings, run, host)?;
         let mut checklist = new.checklist;
@@ -82,14 +86,21 @@ impl<'h> Engine<'h> {
         Ok(engine)
     }
 
-    pub fn resume(settings: Settings, run: Run, yes: bool, host: Host<'h>) -> Result<Self> {
-        if !run.workspace.is_dir() {
-            return Err(Error::usage(format!("the run's workspace {} is gone", run.workspace.display()))
+    pub fn resume(settings: Settings, mut run: Run, yes: bool, host: Host<'h>) -> Result<Self> {
+        run.options.yes |= yes;
+        if !run.workspace.is_dir() || !run.root().is_dir() {
+            return Err(Error::usage(format!("the run's workspace {} is gone", run.root().display()))
                 .hint("put it back, or start a new run"));
         }
         let engine = Self::assemble(settings, run, host)?;
         // Read again under the lock, and after any recovery.
         let mut run = engine.store.find_run(Some(&engine.run_id()), engine.workspace.root())?;
+        if run.status.has_ended() {
+            return Err(Error::usage("the run has ended meanwhile").hint("`loopwright show` tells how"));
+        }
+        for state in run.tasks.iter_mut().filter(|state| state.undone && state.status == TaskStatus::Done) {
+            (state.status, state.reason) = (TaskStatus::Dropped, Some("undone by the user".to_owned()));
+        }
         run.options.yes |= yes;
         run.overrides = engine.settings.overrides.clone();
         // The user may have changed anything meanwhile.
@@ -102,19 +113,27 @@ impl<'h> Engine<'h> {
         let choice = settings.model()?;
         let prompts = Prompts::load(settings.config.prompts_dir.as_deref(), choice.profile)?;
         let model = crate::model::connect(&choice, host.cancel.clone())?;
-        let store = Store::open(&state_folder()?)?;
-        std::fs::create_dir_all(&run.workspace)
-            .cannot(format_args!("create the workspace {}", run.workspace.display()))?;
-        run.workspace = run.workspace.canonicalize().cannot("find the workspace")?;
-        let workspace = Workspace::open(&run.workspace, store.folder(), &settings.config.snapshots)?;
-        let lock = workspace.lock()?;
+        let site = Site::open(&settings, &run.workspace)?;
+        site.prune(settings.config.retention)?;
+        let secrets = site.secrets(&settings);
+        let Site { store, mut workspace, lock, mut warnings } = site;
+        run.workspace = workspace.root().to_owned();
 
-        let mut secrets = settings.secrets();
-        for text in workspace.dotenv_files().iter().filter_map(|path| workspace.text(path)) {
-            parse_dotenv(&text).iter().for_each(|(name, value)| secrets.add_variable(name, value));
+        delivery::make_copy(&mut run, &workspace)?;
+        let mut sandbox = Sandbox::new(&settings, run.root(), store.folder())?;
+        if let Some(obstacle) = sandbox.obstacle().filter(|_| run.options.yes || !host.front.is_attended()) {
+            return Err(obstacle);
         }
+        if run.options.isolate {
+            workspace = workspace.into_copy(run.root(), &run.id);
+            sandbox.also_read(Repository::around(&run.workspace)?.own_path("objects")?);
+            warnings.extend(Restorer { workspace: &workspace, settings: &settings }.recover(&store, &run.workspace)?);
+        }
+        warnings.into_iter().for_each(|message| host.front.event(&Event::Warning { message }));
         let engine = Self {
-            sandbox: Sandbox::new(&settings, &run.workspace, store.folder())?,
+            sandbox,
+landing: Mutex::default(),
+quality: Mutex::default(),
             run: Mutex::new(run),
             window: AtomicU32::new(choice.context_tokens()),
             front: host.front,
@@ -128,13 +147,13 @@ impl<'h> Engine<'h> {
             prompts,
             secrets,
         };
-        engine.sandbox.obstacle().map_or(Ok(()), Err)?;
-        engine.recover_from_crashes()?;
+        engine.quality_tools();
         Ok(engine)
     }
 
     pub(super) fn announce(&self) -> Result<()> {
-        let Run { id, workspace, objective, check, kept, .. } = self.state();
+        let Run { id, workspace, objective, check, .. } = self.state();
+        let caveat = if self.sandbox.weaknesses().is_empty() { "" } else { " (`loopwright doctor` lists its limits)" };
         let started = Event::RunStarted {
             run: id,
             workspace,
@@ -142,10 +161,10 @@ impl<'h> Engine<'h> {
             model: self.choice.to_string(),
             profile: self.choice.profile,
             profile_reason: self.choice.profile_reason.to_owned(),
-            sandbox: self.sandbox.name(),
+            sandbox: self.sandbox.name() + caveat,
             check,
         };
-        self.commit([vec![started], super::restore::kept_warnings(&kept)].concat(), |run| {
+        self.commit(vec![started], |run| {
             (run.status, run.reason, run.resume_after) = (Status::Running, None, None);
             run.model.clone_from(&self.choice.name);
         })

@@ -15,10 +15,6 @@ use crate::text::{mentions, pattern};
 
 type Removed = Vec<(Task, String)>;
 
-fn path_of(task: &Task) -> Option<RelPath> {
-    RelPath::parse(task.file_path.as_deref()?).ok()
-}
-
 impl Engine<'_> {
     /// `known` are the tasks that the run has already, where the plan is one for a repair.
     pub(super) fn tidy(&self, plan: &mut Checklist, run: &Run, known: &[Task]) -> Result<Vec<Event>> {
@@ -47,7 +43,7 @@ impl Engine<'_> {
     fn why_needless(&self, task: &Task, intent: &Intent, protection: &Protection) -> Option<String> {
         let description = task.description.to_lowercase();
         let verb = pattern!(r"^(?:test|verify|check|review) |^run .*(?:test|check|verify)").find(&description);
-        match path_of(task) {
+        match task.path() {
             Some(path)
                 if path.is_test()
                     && (intent.asks_for_tests()
@@ -94,7 +90,7 @@ impl Engine<'_> {
         for task in &mut plan.tasks {
             // Small models like to put a named file into a folder of their own invention.
             if let Some(meant) =
-                path_of(task).and_then(|path| to_write.iter().find(|named| named.name() == path.name()))
+                task.path().and_then(|path| to_write.iter().find(|named| named.name() == path.name()))
             {
                 task.file_path = Some(meant.to_string());
             }
@@ -102,7 +98,7 @@ impl Engine<'_> {
         let mends_code = files.iter().any(|file| Language::of(file).is_some() && !file.is_test())
             && !intent.says(&["write", "create", "build", "new", "add", "implement"]);
         let removed = plan.remove_where(|task, _| {
-            let is_stray = match path_of(task) {
+            let is_stray = match task.path() {
                 Some(path) => {
                     !named.contains(&path) && is_new(&&path) && (mends_code || !to_write.is_empty()) && !path.is_test()
                 }
@@ -111,7 +107,7 @@ impl Engine<'_> {
             is_stray.then(|| "the objective asks for no such file".to_owned())
         });
         for path in to_write {
-            if !plan.tasks.iter().any(|task| path_of(task).as_ref() == Some(path)) {
+            if !plan.tasks.iter().any(|task| task.path().as_ref() == Some(path)) {
                 let id = plan.tasks.iter().map(|task| task.id + 1).max().unwrap_or(1);
                 let depends_on = plan.tasks.last().map(|task| task.id).into_iter().collect();
                 plan.tasks.push(Task {

@@ -5,7 +5,7 @@ use crate::checklist::TaskId;
 use crate::error::{Error, Kind, Result};
 use crate::events::Event;
 use crate::gate::scripts;
-use crate::run::{Change, Evidence, Run, Status, TaskStatus, Usage};
+use crate::run::{Evidence, Run, Status, TaskStatus, Usage};
 use crate::text::{clip, mentions};
 
 pub struct Finished {
@@ -47,15 +47,12 @@ impl Engine<'_> {
         } else {
             "the changes that did not help were taken back"
         };
-        let reversal =
-            self.workspace.reversal(&Change::combine(landed[keep..].iter().flat_map(|state| &state.changes)))?;
         let uncertain = landed[keep..].iter().any(|state| state.uncertain);
-        let kept =
-            self.workspace.keep_copies(&run.id, if uncertain { &reversal.changes } else { &reversal.conflicts })?;
         self.transaction(|attempt| {
+            let reversal = self.workspace.reversal(landed[keep..].iter().map(|state| &state.changes[..]))?;
+            attempt.keep(reversal.at_risk(uncertain))?;
             attempt.write(&reversal.changes)?;
-            attempt.commit(super::restore::kept_warnings(&kept), |run| {
-                run.kept.extend(kept);
+            attempt.commit(Vec::new(), |run| {
                 for &id in &undone {
                     run.update_task(id, |state| {
                         (state.undone, state.status, state.reason) = (true, TaskStatus::Failed, Some(what.to_owned()))
@@ -63,7 +60,14 @@ impl Engine<'_> {
                 }
             })
         })?;
-        Err(Error::failed(cause).hint(format!("{what}; `loopwright show {} --diff` prints that work", run.id)))
+        self.deliver()?;
+        self.set_up_after_restore()?;
+        let way_back = match undone[..] {
+            _ if run.options.isolate => String::new(),
+            _ if keep == 0 => format!(", and `loopwright undo {}` brings it back", run.id),
+            _ => format!(", and `loopwright undo {} --task ID` brings a task's part back", run.id),
+        };
+        Err(Error::failed(cause).hint(format!("{what}; `loopwright show {} --diff` prints that work{way_back}", run.id)))
     }
 
     pub(super) fn finish(&self, outcome: Result<()>) -> Finished {
@@ -76,7 +80,7 @@ impl Engine<'_> {
         }
         run.status = match error.as_ref().map(|error| error.kind) {
             None => Status::Done,
-            Some(Kind::Paused | Kind::Interrupted) => Status::Paused,
+            Some(Kind::Paused | Kind::Parked | Kind::Interrupted) => Status::Paused,
             Some(Kind::Usage | Kind::Failed | Kind::PromptTooLong) => Status::Failed,
         };
         run.evidence = if run.status == Status::Done { evidence(&run) } else { Evidence::None };
@@ -93,6 +97,9 @@ impl Engine<'_> {
             self.front.event(&Event::finished(&run, usage));
             error = Some(unsaved);
         }
+        if run.status.has_ended() {
+ self.workspace.discard_if_copy();
+ }
         Finished { run, usage, error }
     }
 }
@@ -113,7 +120,7 @@ fn evidence(run: &Run) -> Evidence {
         Evidence::None
     } else if had_none || runs_own_test {
         Evidence::ModelWritten
-    } else if before.passed {
+    } else if before.passed && (before.accepted_failures.is_empty() || !after.accepted_failures.is_empty()) {
         Evidence::StayedGreen
     } else {
         Evidence::RedToGreen

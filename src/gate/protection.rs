@@ -21,6 +21,8 @@ const CHECK_CONFIGURATION: &str = concat!(
 
 pub struct Protection {
     allowed: GlobSet,
+    /// Those that the user released when approving the plan.
+    lifted: Vec<RelPath>,
     /// The settings file and the folder of prompt overrides.
     own: Vec<RelPath>,
     /// Those that the check runs.
@@ -42,6 +44,7 @@ impl Protection {
         let scripts = run.check.iter().flat_map(|check| super::check::scripts(check)).filter(|script| !is_work(script));
         Ok(Self {
             allowed: globs(&[&run.options.allow_edit[..], &settings.config.allow_edit].concat())?,
+            lifted: run.lifted.clone(),
             own: own.collect(),
             scripts: scripts.collect(),
             created,
@@ -54,11 +57,15 @@ impl Protection {
         self.reason(path, true).is_some()
     }
 
+    fn is_lifted(&self, path: &RelPath) -> bool {
+        self.allowed.is_match(path.as_str()) || self.lifted.contains(path)
+    }
+
     fn reason(&self, path: &RelPath, existed: bool) -> Option<&'static str> {
         let is_users = existed && !self.created.contains(path);
         let configures_check =
             pattern!(CHECK_CONFIGURATION).is_match(path.name()) || path.as_str().contains(".cargo/config");
-        if self.allowed.is_match(path.as_str()) {
+        if self.is_lifted(path) {
             None
         } else if path.name() == "agent.toml" || self.own.iter().any(|own| path == own || path.inside(own).is_some()) {
             Some("Loopwright's own configuration")
@@ -84,7 +91,7 @@ impl Protection {
             return (!only_adds).then(|| format!("{path} is protected as {reason}; {lift}"));
         }
         let is_free =
-            self.allowed.is_match(path.as_str()) || (!self.has_check && (!existed || self.created.contains(path)));
+            self.is_lifted(path) || (!self.has_check && (!existed || self.created.contains(path)));
         let (old, new) = (test_parts(path, before), test_parts(path, after));
         let differs = match path.extension() {
             "rs" => !self.created.contains(path) && old.iter().any(|test| !new.contains(test)),

@@ -32,6 +32,32 @@ pub fn connect(choice: &ModelChoice, cancel: CancellationToken) -> Result<Box<dy
     }
 }
 
+/// Sends one tiny request, and says how that went. The embedded model is neither fetched nor loaded for it.
+pub fn probe(choice: &ModelChoice, cancel: &CancellationToken) -> Result<String> {
+    const PATIENCE: Duration = Duration::from_secs(120);
+    let mut choice = choice.clone();
+    (choice.config.retries, choice.config.timeout) = (0, choice.config.timeout.min(PATIENCE));
+    let model = connect(&choice, cancel.clone())?;
+    if matches!(choice.source, Source::Embedded) {
+        return Ok(format!("{choice}; it is loaded by the first run, and was not tried"));
+    }
+    let messages = vec![Message::new(Speaker::User, "Say OK.")];
+    let started = std::time::Instant::now();
+    model.complete(&Request { role: "doctor", messages, schema: None, temperature: 0.0, max_tokens: 16 }, &mut Deaf)?;
+    Ok(format!("{choice} answered in {:.1} s", started.elapsed().as_secs_f32()))
+}
+
+struct Deaf;
+
+impl Listener for Deaf {
+    fn text(&mut self, _: &str) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+    fn waiting(&mut self, _: &str, _: Duration) {}
+    fn warning(&mut self, _: &str) {}
+    fn progress(&mut self, _: &str, _: u64, _: u64) {}
+}
+
 #[derive(Debug, Clone)]
 pub struct Request {
     /// Sent as `X-Loopwright-Role`.

@@ -69,6 +69,11 @@ pub fn durably<T>(connection: &mut Connection, write: impl FnOnce(&mut Connectio
     written
 }
 
+pub fn give_back_space(connection: &Connection) -> Result<()> {
+    // It frees one page for each row that is read.
+    Ok(connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?)
+}
+
 pub fn to_json(value: &impl serde::Serialize) -> Result<String> {
     serde_json::to_string(value)
         .map_err(|cause| Error::usage(format!("cannot store the run: {cause}")).hint("use paths that are UTF-8"))

@@ -22,6 +22,8 @@ pub struct RunSummary {
     pub started: DateTime<Utc>,
     pub tasks_settled: usize,
     pub tasks_total: usize,
+    #[serde(default)]
+    pub pruned: bool,
 }
 
 impl Store {
@@ -37,6 +39,7 @@ impl Store {
             started: run.started,
             tasks_settled: run.tasks.iter().filter(|state| state.is_settled()).count(),
             tasks_total: run.tasks.len(),
+            pruned: run.pruned,
         };
         let write = |connection: &mut Connection| {
             let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
@@ -101,6 +104,33 @@ impl Store {
             "SELECT record FROM runs WHERE workspace = ?1 AND (unsettled OR status = 'running')",
             [workspace.to_string_lossy()],
         )
+    }
+
+    /// Ended runs that started before `before` and are not among the workspace's `newest`.
+    pub fn expired(&self, workspace: &Path, before: DateTime<Utc>, newest: u32) -> Result<Vec<String>> {
+        let query = "SELECT json_quote(id) FROM runs WHERE workspace = ?1 AND status IN ('done', 'failed') AND NOT unsettled
+                     AND number <= (SELECT number FROM runs WHERE workspace = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?3)
+                     AND summary ->> 'pruned' IS NOT 1 AND julianday(summary ->> 'started') <= julianday(?2)";
+        self.select(query, params![workspace.to_string_lossy(), before.to_rfc3339(), newest])
+    }
+
+    pub fn unended(&self, workspace: &Path) -> Result<Vec<String>> {
+        let query = "SELECT json_quote(id) FROM runs WHERE workspace = ?1 AND status NOT IN ('done', 'failed')";
+        self.select(query, [workspace.to_string_lossy()])
+    }
+
+    pub fn unpruned(&self, workspace: &Path) -> Result<Vec<String>> {
+        let query = "SELECT json_quote(id) FROM runs WHERE workspace = ?1 AND summary ->> 'pruned' IS NOT 1";
+        self.select(query, [workspace.to_string_lossy()])
+    }
+
+    /// Drops the run's events, prompts and replies, and saves it.
+    pub fn prune(&self, run: &Run) -> Result<()> {
+        let connection = self.connection.lock();
+        connection.execute("DELETE FROM events WHERE run = ?1", [&run.id])?;
+        connection.execute("UPDATE calls SET messages = '[]', reply = '' WHERE run = ?1", [&run.id])?;
+        drop(connection);
+        self.save(run, &[])
     }
 
     /// Newest first.

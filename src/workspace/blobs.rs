@@ -1,6 +1,6 @@
 //! Content by its hash, compressed, and a cache that spares reading files which have not changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -46,6 +46,18 @@ impl Blobs {
             transaction.commit()?;
             Ok(written)
         })
+    }
+}
+
+impl super::Workspace {
+    /// Drops all other content from the snapshot store. The next snapshot saves the present files again.
+    pub fn keep_only(&self, needed: &HashSet<BlobId>) -> Result<()> {
+        self.blobs.batch(|Batch(connection)| {
+            connection.execute("DELETE FROM stamps", [])?;
+            let needed = crate::store::to_json(needed)?;
+            Ok(connection.execute("DELETE FROM blobs WHERE id NOT IN (SELECT value FROM json_each(?1))", [needed])?)
+        })?;
+        crate::store::give_back_space(&self.blobs.connection.lock())
     }
 }
 

@@ -1,6 +1,8 @@
 //! The only way to a user's files. Nothing is overwritten before its content is in the snapshot store.
 
 mod blobs;
+mod branch;
+mod copy;
 mod diff;
 mod git;
 mod listing;
@@ -14,6 +16,8 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+pub use branch::Repository;
+pub use git::git_version;
 pub use lock::WorkspaceLock;
 pub use snapshot::Tree;
 pub use stage::FileEdit;
@@ -31,6 +35,7 @@ pub struct Workspace {
     root: PathBuf,
     /// This workspace's part of the state folder.
     state: PathBuf,
+    is_copy: bool,
     blobs: blobs::Blobs,
     max_file_bytes: u64,
     excluded: globset::GlobSet,
@@ -53,6 +58,7 @@ impl Workspace {
             root: root.to_owned(),
             blobs: blobs::Blobs::open(&state.join("snapshots.db"))?,
             state,
+            is_copy: false,
             max_file_bytes: u64::from(config.max_file_mb.min(500)) << 20,
             excluded: globs(&config.exclude)?,
             tracked: OnceLock::new(),
@@ -112,6 +118,10 @@ impl Workspace {
 
     pub fn text(&self, path: &RelPath) -> Option<String> {
         Some(TextFile::decode(&self.read(path)?)?.text)
+    }
+
+    fn content_of(&self, entry: Option<&Entry>) -> Result<Option<Vec<u8>>> {
+        entry.and_then(Entry::blob).map(|blob| self.blobs.get(blob)).transpose()
     }
 
     /// The text that an entry stands for: empty if there is none, and `None` if it is not text.

@@ -1,5 +1,7 @@
 //! Applies and reverts changes. Each file is replaced in one step, so it is always whole.
 
+use std::collections::btree_map::Entry as Slot;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
@@ -26,6 +28,13 @@ pub struct Reversal {
     pub conflicts: Vec<Change>,
 }
 
+impl Reversal {
+    /// The changes that may overwrite the user's work. `uncertain`: it is not known who made those reversed.
+    pub fn at_risk(&self, uncertain: bool) -> &[Change] {
+        if uncertain { &self.changes } else { &self.conflicts }
+    }
+}
+
 impl Workspace {
     /// `changes` must be in path order.
     pub fn apply(&self, changes: &[Change]) -> Result<()> {
@@ -41,25 +50,31 @@ impl Workspace {
         Ok(())
     }
 
-    /// Plans the way back from `changes`, keeping what was edited since.
-    pub fn reversal(&self, changes: &[Change]) -> Result<Reversal> {
-        let mut reversal = Reversal { changes: Vec::new(), conflicts: Vec::new() };
-        for change in changes {
+    /// Plans the way back from `steps`, which were made in this order, keeping what was edited between and since.
+    pub fn reversal<'c>(
+        &self,
+        steps: impl IntoIterator<Item = &'c [Change], IntoIter: DoubleEndedIterator>,
+    ) -> Result<Reversal> {
+        let (mut planned, mut conflicted) = (BTreeMap::<&RelPath, Change>::new(), HashSet::new());
+        for change in steps.into_iter().rev().flatten() {
             let _ = fs::remove_file(change.path.on_disk(&self.root).with_file_name(SCRATCH_NAME));
-            let current = self.entry(&change.path)?;
-            if current == change.before || matches!(change.before, Some(Entry::Unsaved { .. })) {
+            let back = match planned.entry(&change.path) {
+                Slot::Occupied(slot) => slot.into_mut(),
+                Slot::Vacant(slot) => {
+                    let current = self.entry(&change.path)?;
+                    slot.insert(Change { path: change.path.clone(), before: current.clone(), after: current })
+                }
+            };
+            if back.after == change.before || matches!(change.before, Some(Entry::Unsaved { .. })) {
                 continue;
             }
-            let mut back = Change { before: current, ..change.reversed() };
-            if back.before != change.after {
-                match self.merged_back(change, back.before.as_ref())? {
-                    Some(merged) => back.after = Some(merged),
-                    None => reversal.conflicts.push(back.clone()),
-                }
-            }
-            reversal.changes.push(back);
+            let merged = if back.after == change.after { None } else { Some(self.merged_back(change, back.after.as_ref())?) };
+            conflicted.extend((merged == Some(None)).then_some(&change.path));
+            back.after = merged.flatten().or(change.before.clone());
         }
-        Ok(reversal)
+        let changes = Change::combine(planned.values());
+        let conflicts = changes.iter().filter(|change| conflicted.contains(&change.path)).cloned().collect();
+        Ok(Reversal { changes, conflicts })
     }
 
     fn merged_back(&self, change: &Change, current: Option<&Entry>) -> Result<Option<Entry>> {
@@ -79,7 +94,8 @@ impl Workspace {
     /// Copies what `changes` are about to overwrite into a folder that is never pruned.
     pub fn keep_copies(&self, run: &str, changes: &[Change]) -> Result<Vec<PathBuf>> {
         let mut copies = Vec::new();
-        for change in changes {
+        // Nobody else works in a private copy.
+        for change in changes.iter().filter(|_| !self.is_copy) {
             let Some(Entry::File { blob, .. }) = &change.before else { continue };
             let copy = change.path.on_disk(&self.state.join("kept").join(run).join(&blob.0[..8]));
             copy.parent().map(create_private_folder).transpose()?;

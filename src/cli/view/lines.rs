@@ -51,7 +51,11 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::CommandFinished { command, passed, output, .. } => {
             format!("  $ {}{}", inert(&title(command, 300)), details(if *passed { output } else { "" }))
         }
-        Event::CheckFinished { stage, passed, tests, millis, .. } => {
+        Event::SetupFinished { command, passed, .. } => {
+ format!("Setup `{}` {}", inert(&title(command, 200)), if *passed { "is done" } else { "failed" })
+ }
+ Event::Committed { commit, branch, .. } => paint(&format!("  committed {commit:.10} to {branch}")).dim().to_string(),
+ Event::CheckFinished { stage, passed, tests, millis, accepted_failures, .. } => {
             let which = match stage {
                 Stage::Baseline => "At the start the check",
                 Stage::Task => "  the task's check",
@@ -61,7 +65,11 @@ pub fn describe(event: &Event) -> Option<String> {
             let tests = tests
                 .map(|tests| format!("{} passed, {} failed, ", counted(tests.passed as usize, "test"), tests.failed))
                 .unwrap_or_default();
-            let verdict = if *passed { paint("passes").green() } else { paint("fails").red() };
+            let verdict = match (passed, accepted_failures) {
+                (true, 0) => paint("passes").green(),
+                (true, _) => paint("fails only where you accept it").yellow(),
+                (false, _) => paint("fails").red(),
+            };
             format!("{which} {verdict} ({tests}{})", duration(std::time::Duration::from_millis(*millis)))
         }
         Event::AttemptRejected { attempt, reason, .. } => {
@@ -89,6 +97,7 @@ pub fn describe(event: &Event) -> Option<String> {
         }
         Event::Warning { message } => format!("{} {}", paint("warning:").yellow().bold(), inert(message)),
         Event::ContextChosen { .. }
+        | Event::Undone { .. }
         | Event::ModelCalled { .. }
         | Event::QuestionAsked { .. }
         | Event::QuestionAnswered { .. }

@@ -89,7 +89,8 @@ impl Front for Console {
         if self.posed.lock().replace(question.id) != Some(question.id) {
             self.live.iter().for_each(|live| live.lock().hide());
             // The details below the first line have just been shown.
-            let text = if self.json { &question.text } else { question.text.lines().next().unwrap_or_default() };
+            let shows_all = self.json || question.kind == crate::events::QuestionKind::Permission;
+            let text = if shows_all { &question.text } else { question.text.lines().next().unwrap_or_default() };
             let (text, choices) =
                 (style(inert(text)).bold().for_stderr(), style(question.kind.choices()).dim().for_stderr());
             let _ = console::Term::stderr().write_str(&format!("\n{text}\n{choices}\n> "));

@@ -27,6 +27,8 @@ pub fn summary(run: &Run, usage: Usage, elapsed: Option<Duration>) -> String {
     } else {
         inert(&format!("Changed {}: {}", counted(files.len(), "file"), title(&files.join(", "), 300)))
     });
+    let place = if run.options.isolate { "The work is only on" } else { "The commits are on" };
+    lines.extend(run.branch().map(|branch| format!("{place} the branch {branch}.")));
     lines.extend(
         run.kept.iter().take(20).map(|copy| inert(&format!("Kept a copy of an overwritten file: {}", copy.display()))),
     );
@@ -46,8 +48,13 @@ pub fn summary(run: &Run, usage: Usage, elapsed: Option<Duration>) -> String {
 
 fn evidence(run: &Run) -> String {
     let check = run.check.as_deref().map(|check| format!("`{}`", title(check, 120)));
+    let accepted = run.latest.as_ref().map_or(0, |check| check.accepted_failures.len());
     match (run.evidence, check) {
         _ if run.status != Status::Done => String::new(),
+        _ if run.evidence != Evidence::None && !run.verified() => "Its work has since been undone.".to_owned(),
+        (_, Some(check)) if accepted > 0 && run.verified() => {
+            format!("{check} fails only in {} that failed at the start, as you accept.", counted(accepted, "test"))
+        }
         (_, None) => "There was no check; name one with --check.".to_owned(),
         (Evidence::RedToGreen, Some(check)) => format!("{check} failed before and passes now."),
         (Evidence::StayedGreen, Some(check)) => {

@@ -1,12 +1,17 @@
 //! The record of a run: everything that `resume` needs, and that `show` tells.
 
-use std::path::PathBuf;
+mod change;
+
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+pub use change::{BlobId, Change, Entry, Journal, Running};
+
 use crate::checklist::{Task, TaskId};
 use crate::config::Overrides;
+use crate::error::{Error, Result};
 use crate::path::RelPath;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -45,6 +50,47 @@ pub struct Run {
     pub journal: Option<Journal>,
     /// Copies of files that a restore overwrote without knowing who had changed them.
     pub kept: Vec<PathBuf>,
+    /// Protected files that the user released when approving the plan.
+    pub lifted: Vec<RelPath>,
+    pub permits: Vec<Permit>,
+    /// A digest of the manifests as they were when `setup` last succeeded.
+    pub set_up_for: Option<String>,
+    pub delivery: Option<Delivery>,
+    /// The undos that are in force, oldest first.
+    pub undos: Vec<Undo>,
+    /// Its snapshots and logs are gone.
+    pub pruned: bool,
+}
+
+/// A command that needs the user's permission, and their answer.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Permit {
+    pub task: Option<TaskId>,
+    pub script: String,
+    pub allowed: Option<bool>,
+    pub remark: Option<String>,
+}
+
+impl Permit {
+    pub fn asked(task: Option<TaskId>, script: &str) -> Self {
+        Self { task, script: script.to_owned(), allowed: None, remark: None }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Delivery {
+    pub branch: String,
+    /// `None` in a repository without commits.
+    pub base: Option<String>,
+    /// Where an isolated run works.
+    pub copy: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Undo {
+    pub tasks: Vec<TaskId>,
+    /// What it wrote.
+    pub changes: Vec<Change>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -52,6 +98,11 @@ pub struct Run {
 pub struct Options {
     pub yes: bool,
     pub allow_edit: Vec<String>,
+    pub commit: bool,
+    pub isolate: bool,
+    /// What an isolated run copies.
+    pub git_ref: Option<String>,
+    pub accept_failing: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +114,12 @@ pub enum Status {
     Paused,
     Done,
     Failed,
+}
+
+impl Status {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Done | Self::Failed)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +152,11 @@ pub struct TaskState {
     pub undone: bool,
     /// Its place, from 1, in the order in which changes landed.
     pub landed: u32,
+    /// Its worker's command, while that waits for permission.
+    pub awaited_command: Option<String>,
+    /// The branch has had its turn at this task; `commit` is what came of that.
+    pub delivered: bool,
+    pub commit: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,6 +172,7 @@ pub enum TaskStatus {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct CheckResult {
     pub passed: bool,
     pub output: String,
@@ -117,61 +180,14 @@ pub struct CheckResult {
     pub tests: Option<TestCount>,
     /// The code under test changed protected files or switched tests off.
     pub cheated: bool,
+    /// Failing tests that do not count, since the user accepts those that failed at the start.
+    pub accepted_failures: std::collections::BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct TestCount {
     pub passed: u64,
     pub failed: u64,
-}
-
-/// The hash that names some content in the snapshot store.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct BlobId(pub String);
-
-/// What stands at a path.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Entry {
-    File {
-        blob: BlobId,
-        mode: u32,
-    },
-    Link {
-        target: BlobId,
-    },
-    Folder {
-        mode: u32,
-    },
-    /// Too large to copy, or unreadable: a change is noticed but cannot be restored.
-    Unsaved {
-        size: u64,
-        modified: i64,
-    },
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Change {
-    pub path: RelPath,
-    pub before: Option<Entry>,
-    pub after: Option<Entry>,
-}
-
-/// Saved before the workspace is written, so that a crash at any instant can be rolled back.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Journal {
-    pub changes: Vec<Change>,
-    /// A command ran for long enough that some of the changes may be the user's.
-    pub uncertain: bool,
-    /// Set while a process runs whose writes are not known yet.
-    pub running: Option<Running>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Running {
-    pub tree_before: BlobId,
-    pub is_check: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -184,31 +200,6 @@ pub struct Usage {
 impl Usage {
     pub fn tokens(self) -> u64 {
         self.prompt_tokens.saturating_add(self.completion_tokens)
-    }
-}
-
-impl Entry {
-    pub fn is_folder(&self) -> bool {
-        matches!(self, Entry::Folder { .. })
-    }
-}
-
-impl Change {
-    pub fn reversed(&self) -> Change {
-        Change { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
-    }
-
-    pub fn is_folder(&self) -> bool {
-        self.before.iter().chain(&self.after).all(Entry::is_folder)
-    }
-
-    /// The net effect of changes made one after another, in path order.
-    pub fn combine<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Change> {
-        let mut net = std::collections::BTreeMap::<&RelPath, Change>::new();
-        for change in changes {
-            net.entry(&change.path).or_insert_with(|| change.clone()).after = change.after.clone();
-        }
-        net.into_values().filter(|change| change.before != change.after).collect()
     }
 }
 
@@ -229,7 +220,29 @@ impl Run {
     }
 
     pub fn verified(&self) -> bool {
-        self.status == Status::Done && self.evidence != Evidence::None
+        let was_undone = self.tasks.iter().any(|state| state.undone && state.status == TaskStatus::Done);
+        self.status == Status::Done && self.evidence != Evidence::None && !was_undone
+    }
+
+    /// The folder that it works in.
+    pub fn root(&self) -> &Path {
+        self.delivery.as_ref().and_then(|delivery| delivery.copy.as_deref()).unwrap_or(&self.workspace)
+    }
+
+    /// The branch, once that holds something.
+    pub fn branch(&self) -> Option<&str> {
+        let has_commit = |state: &TaskState| state.commit.is_some() && state.status == TaskStatus::Done;
+        self.delivery.as_ref().filter(|_| self.tasks.iter().any(has_commit)).map(|delivery| delivery.branch.as_str())
+    }
+
+    pub fn refuse_if_pruned(&self) -> Result<()> {
+        let error = Error::usage(format!("the snapshots and logs of run {} have been pruned", self.id));
+        if self.pruned { Err(error.hint("[retention] in agent.toml sets how long they are kept")) } else { Ok(()) }
+    }
+
+    pub fn require_task(&self, id: TaskId) -> Result<&TaskState> {
+        let missing = || Error::usage(format!("run {} has no task {id}", self.id)).hint("`loopwright show` lists its tasks");
+        self.task(id).ok_or_else(missing)
     }
 
     pub fn task(&self, id: TaskId) -> Option<&TaskState> {

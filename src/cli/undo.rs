@@ -1,0 +1,45 @@
+use clap::Args;
+
+use super::{Common, output};
+use crate::checklist::TaskId;
+use crate::engine::{Undone, undo};
+use crate::error::Result;
+use crate::path::RelPath;
+use crate::text::{counted, title};
+
+#[derive(Args)]
+pub struct Undo {
+    /// [default: the latest in this workspace]
+    run: Option<String>,
+    /// Only this task
+    #[arg(long, value_name = "ID")]
+    task: Option<TaskId>,
+    /// Also revert files where your later edits overlap the change; a copy of each is kept
+    #[arg(long)]
+    force: bool,
+}
+
+impl Undo {
+    pub fn execute(self, common: &Common) -> Result<()> {
+        let (_, run) = common.find_run(self.run.as_deref())?;
+        let undone = undo(&common.settings()?, &run, self.task, self.force)?;
+        undone.warnings.iter().for_each(|warning| output::warn(warning));
+        if common.json { output::print_json(&undone) } else { output::print(&self.account(&undone)) }
+        Ok(())
+    }
+
+    fn account(&self, Undone { run, undone, files, conflicts, kept, .. }: &Undone) -> String {
+        let names = |paths: &[RelPath]| title(&paths.iter().map(RelPath::as_str).collect::<Vec<_>>().join(", "), 300);
+        let what = self.task.map_or(format!("run {run}"), |id| format!("task {id} of run {run}"));
+        let mut lines = vec![format!("{} {what}.", if *undone { "Undid" } else { "Brought back" })];
+        if !files.is_empty() {
+            lines.push(format!("Changed {}: {}", counted(files.len(), "file"), names(files)));
+        }
+        if !conflicts.is_empty() {
+            lines.push(format!("Left as they are, since later edits overlap the change: {}", names(conflicts)));
+        }
+        lines.extend(kept.iter().map(|copy| format!("Kept a copy of an overwritten file: {}", copy.display())));
+        lines.push("The same command again reverses this.".to_owned());
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,75 @@
+//! What needs a person's permission. `--yes` never grants it.
+
+use super::Engine;
+use crate::checklist::TaskId;
+use crate::error::{Error, Result};
+use crate::events::{Answer, QuestionKind};
+use crate::gate::Protection;
+use crate::path::RelPath;
+use crate::rules::Class;
+use crate::run::{Permit, Run};
+use crate::sandbox::Job;
+
+impl Engine<'_> {
+    /// Only a person at the terminal gets this far without a sandbox.
+    pub(super) fn seek_leave_to_run_unconfined(&self) -> Result<()> {
+        let Some(obstacle) = self.sandbox.obstacle() else { return Ok(()) };
+        let text = format!("Run commands unconfined, with all of your rights? For {obstacle}");
+        if !matches!(self.ask(QuestionKind::Permission, None, &text)?, Some(Answer::Yes)) {
+            return Err(Error { kind: crate::error::Kind::Paused, ..obstacle });
+        }
+        self.sandbox.do_without();
+        Ok(())
+    }
+
+    /// A model's command as it may be run. The inner error says why it may not.
+    pub(super) fn permit<'s>(&self, task: Option<TaskId>, script: &'s str) -> Result<Result<Job<'s>, String>> {
+        let job = |network| Ok(Ok(Job { script, network, ..Job::default() }));
+        let (network, why) = match self.settings.config.commands.class_of(script) {
+            Class::Allow { network } => return job(network),
+            Class::Deny { why } => return Ok(Err(format!("the command is denied: {why}"))),
+            Class::Ask { network, why } => (network, why),
+        };
+        let known = || self.run.lock().permits.iter().find(|permit| permit.script == script).cloned();
+        if known().is_none() {
+            let access = if network { ", with the network" } else { "" };
+            self.commit(Vec::new(), |run| run.permits.push(Permit::asked(task, script)))?;
+            self.pose(QuestionKind::Permission, task, &format!("Allow this command{access}? ({why})\n{script}"))?;
+        }
+        self.await_permits(task)?;
+        match known() {
+            Some(Permit { allowed: Some(true), .. }) => job(network),
+            refused => {
+                let remark = refused.and_then(|permit| permit.remark).map(|words| format!(" and says: {words}"));
+                Ok(Err(format!("the user does not allow this command{}", remark.unwrap_or_default())))
+            }
+        }
+    }
+
+    /// Records the answer to the task's open request, if it has one. Parks the task while there is none.
+    pub(super) fn await_permits(&self, task: Option<TaskId>) -> Result<()> {
+        let is_open = |permit: &Permit| permit.task == task && permit.allowed.is_none();
+        let Some(open) = self.run.lock().permits.iter().find(|permit| is_open(permit)).cloned() else { return Ok(()) };
+        let answer = self.ask(QuestionKind::Permission, task, &format!("Allow this command?\n{}", open.script))?;
+        let (allowed, remark) = match answer.ok_or_else(Error::parked)? {
+            Answer::Yes | Answer::All => (true, None),
+            Answer::Words(words) => (false, Some(words)),
+            _ => (false, None),
+        };
+        self.commit(Vec::new(), |run| {
+            if let Some(permit) = run.permits.iter_mut().find(|permit| is_open(permit)) {
+                (permit.allowed, permit.remark) = (Some(allowed), remark);
+            }
+        })
+    }
+
+    /// The protected files that the plan means to change.
+    pub(super) fn protected_targets(&self, run: &Run) -> Result<Vec<RelPath>> {
+        let protection = Protection::new(run, &self.settings)?;
+        let mut paths: Vec<RelPath> = run.pending().filter_map(|state| state.task.path()).collect();
+        paths.retain(|path| self.workspace.exists(path) && protection.covers(path));
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+}

@@ -1,0 +1,62 @@
+//! The gate's third layer: the project's formatter, then its linter and type checker.
+
+use super::Engine;
+use super::attempt::Attempt;
+use crate::error::Result;
+use crate::gate::{Layer, Tool, cannot_start, new_findings, quality_tools};
+use crate::path::RelPath;
+use crate::run::{Change, Entry};
+use crate::sandbox::{Exit, Job, Outcome};
+use crate::text::{clip, title};
+
+impl Engine<'_> {
+    /// The findings that the attempt's change adds, as a reason to refuse it.
+    pub(super) fn quality_objection(&self, attempt: &mut Attempt) -> Result<Option<String>> {
+        let changes = attempt.changes();
+        let files = |side: fn(&Change) -> &Option<Entry>| -> Vec<RelPath> {
+            let is_file = |change: &&Change| matches!(side(change), Some(Entry::File { .. }));
+            changes.iter().filter(is_file).map(|change| change.path.clone()).collect()
+        };
+        let (old_files, new_files) = (files(|change| &change.before), files(|change| &change.after));
+        for tool in self.quality_tools() {
+            let Some(script) = tool.script(&new_files) else { continue };
+            let may_rewrite = |path: &RelPath| tool.layer == Layer::Format && new_files.contains(path);
+            let after = attempt.tool(check_job(&script), may_rewrite)?;
+            if after.passed() || self.gave_up_on(&tool, &script, &after)? || tool.layer == Layer::Format {
+                continue;
+            }
+            let before = match if tool.takes_files() { tool.script(&old_files) } else { Some(script.clone()) } {
+                Some(script) => attempt.without_changes(|attempt| attempt.tool(check_job(&script), |_| false)).map(Some)?,
+                None => None,
+            };
+            let findings = match before.filter(|before| !before.passed()) {
+                Some(before) => new_findings(&before.output, &after.output).join("\n"),
+                None => after.report(),
+            };
+            if !findings.is_empty() {
+                return Ok(Some(format!("`{}` has new findings:\n{}", title(&script, 120), clip(&findings, 4000))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Chosen before the first change of a sitting, so that no change can switch a tool off.
+    pub(super) fn quality_tools(&self) -> Vec<Tool> {
+        let gate = &self.settings.config.gate;
+        let choose = || quality_tools(&self.workspace, gate.format.as_deref(), gate.lint.as_deref(), gate.types.as_deref());
+        self.quality.lock().get_or_insert_with(choose).clone()
+    }
+
+    /// A tool that cannot start or end has judged nothing, and is not tried again.
+    fn gave_up_on(&self, tool: &Tool, script: &str, outcome: &Outcome) -> Result<bool> {
+        let stopped = (!matches!(outcome.exit, Exit::Code(_))).then(|| outcome.report());
+        let Some(why) = stopped.or_else(|| cannot_start(script, outcome, "")) else { return Ok(false) };
+        self.quality.lock().iter_mut().for_each(|tools| tools.retain(|other| other != tool));
+        self.warn(format!("`{}` does not work here, so changes go without it: {}", tool.command, title(&why, 200)))?;
+        Ok(true)
+    }
+}
+
+fn check_job(script: &str) -> Job<'_> {
+    Job { script, is_check: true, ..Job::default() }
+}

@@ -1,0 +1,38 @@
+//! A workspace, locked and put right after any crash: where runs, undos and trials begin.
+
+use std::path::Path;
+
+use super::restore::Restorer;
+use crate::config::{Settings, parse_dotenv, state_folder};
+use crate::error::{IoContext, Result};
+use crate::secrets::Secrets;
+use crate::store::Store;
+use crate::workspace::{Workspace, WorkspaceLock};
+
+pub(super) struct Site {
+    pub store: Store,
+    pub workspace: Workspace,
+    pub lock: WorkspaceLock,
+    /// What the recovery from a crash has to tell.
+    pub warnings: Vec<String>,
+}
+
+impl Site {
+    pub fn open(settings: &Settings, root: &Path) -> Result<Self> {
+        let store = Store::open(&state_folder()?)?;
+        std::fs::create_dir_all(root).cannot(format_args!("create the workspace {}", root.display()))?;
+        let root = root.canonicalize().cannot("find the workspace")?;
+        let workspace = Workspace::open(&root, store.folder(), &settings.config.snapshots)?;
+        let lock = workspace.lock()?;
+        let warnings = Restorer { workspace: &workspace, settings }.recover(&store, &root)?;
+        Ok(Self { store, workspace, lock, warnings })
+    }
+
+    pub fn secrets(&self, settings: &Settings) -> Secrets {
+        let mut secrets = settings.secrets();
+        for text in self.workspace.dotenv_files().iter().filter_map(|path| self.workspace.text(path)) {
+            parse_dotenv(&text).iter().for_each(|(name, value)| secrets.add_variable(name, value));
+        }
+        secrets
+    }
+}

@@ -1,0 +1,107 @@
+//! Tries things outside a run: one command in the sandbox, and the examinations of `doctor`.
+
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::shell::Shell;
+use super::site::Site;
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::gate::{cannot_start, detect_check};
+use crate::rules::Class;
+use crate::sandbox::{Job, Outcome, Sandbox};
+use crate::text::title;
+use crate::workspace::{Repository, git_version};
+
+pub struct Trial {
+    site: Site,
+    sandbox: Sandbox,
+    settings: Settings,
+    cancel: CancellationToken,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub name: String,
+    pub ok: bool,
+    pub detail: String,
+}
+
+impl Finding {
+    pub(super) fn new(name: impl Into<String>, found: Result<String>) -> Self {
+        let explain = |error: Error| error.hint.into_iter().fold(error.message, |cause, hint| format!("{cause}\n{hint}"));
+        Self { name: name.into(), ok: found.is_ok(), detail: found.unwrap_or_else(explain) }
+    }
+}
+
+impl Trial {
+    pub fn new(settings: Settings, cancel: CancellationToken) -> Result<Self> {
+        let site = Site::open(&settings, &settings.workspace_root()?)?;
+        let sandbox = Sandbox::new(&settings, site.workspace.root(), site.store.folder())?;
+        Ok(Self { site, sandbox, settings, cancel })
+    }
+
+    /// Runs `script` as a model's command would be run. The second value holds notes for the user.
+    pub fn command(&self, script: &str) -> Result<(Outcome, Vec<String>)> {
+        let (network, note) = match self.settings.config.commands.class_of(script) {
+            Class::Allow { network } => (network, None),
+            Class::Ask { why, .. } => (false, Some(format!("a run would ask for permission first: {why}"))),
+            Class::Deny { why } => {
+                return Err(Error::usage(format!("the command is denied: {why}"))
+                    .hint("the rules are under [commands] in agent.toml"));
+            }
+        };
+        let (outcome, warning) = self.run(Job { script, network, ..Job::default() })?;
+        Ok((outcome, self.site.warnings.iter().cloned().chain(note).chain(warning).collect()))
+    }
+
+    fn run(&self, job: Job) -> Result<(Outcome, Option<String>)> {
+        let (workspace, secrets) = (&self.site.workspace, &self.site.secrets(&self.settings));
+        Shell { workspace, sandbox: &self.sandbox, secrets, cancel: &self.cancel }.run(job, &workspace.snapshot()?)
+    }
+
+    pub fn examine(&self) -> Vec<Finding> {
+        let findings = vec![
+            Finding::new("sandbox", self.examine_sandbox()),
+            Finding::new("git", Ok(self.examine_git())),
+            Finding::new("model", self.settings.model().and_then(|choice| crate::model::probe(&choice, &self.cancel))),
+            Finding::new("check", self.examine_check()),
+        ];
+        let secrets = self.site.secrets(&self.settings);
+        findings.into_iter().map(|found| Finding { detail: secrets.redact(&found.detail).into_owned(), ..found }).collect()
+    }
+
+    fn examine_sandbox(&self) -> Result<String> {
+        let (outcome, _) = self.run(Job { script: ":", ..Job::default() })?;
+        if !outcome.passed() {
+            return Err(Error::usage(format!("{} cannot run a command: {}", self.sandbox.name(), outcome.report())));
+        }
+        Ok(self.sandbox.weaknesses().iter().fold(self.sandbox.name(), |text, weakness| format!("{text}\n- {weakness}")))
+    }
+
+    /// Only `--commit` and `--isolate` need git.
+    fn examine_git(&self) -> String {
+        match (git_version(), Repository::around(self.site.workspace.root())) {
+            (Ok(version), Ok(_)) => format!("{version}; the workspace is in a repository"),
+            (Ok(version), Err(_)) => format!("{version}; the workspace is in no repository, as --commit needs"),
+            (Err(_), _) => "not installed, so --commit and --isolate will not work".to_owned(),
+        }
+    }
+
+    fn examine_check(&self) -> Result<String> {
+        let detected = || detect_check(&self.site.workspace).map(|check| check.command);
+        let Some(script) = &self.settings.config.check.clone().or_else(detected).filter(|check| !check.is_empty()) else {
+            return Ok("none is configured or detected, so runs will not be verified".to_owned());
+        };
+        let (outcome, _) = self.run(Job { script, is_check: true, ..Job::default() })?;
+        match cannot_start(script, &outcome, "") {
+            Some(why) => Err(Error::usage(format!("`{script}` cannot start inside the sandbox: {}", title(&why, 400)))
+                .hint("install what it needs, or let the sandbox read it with `read` under [sandbox]")),
+            None if outcome.passed() => Ok(format!("`{script}` runs inside the sandbox, and passes")),
+            None => {
+                let last = outcome.output.trim().lines().last().unwrap_or_default();
+                Ok(format!("`{script}` runs inside the sandbox, and fails: {}", title(last, 200)))
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Takes a run's or a task's changes out of the workspace, and puts them back.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::restore::Restorer;
+use super::site::Site;
+use crate::checklist::TaskId;
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::path::RelPath;
+use crate::run::{Change, Journal, Run, TaskState, Undo};
+
+#[derive(Debug, Serialize)]
+pub struct Undone {
+    pub run: String,
+    /// False where an undo was undone.
+    pub undone: bool,
+    pub tasks: Vec<TaskId>,
+    pub files: Vec<RelPath>,
+    /// Left as they are, since later edits overlap the change.
+    pub conflicts: Vec<RelPath>,
+    pub kept: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+/// Where the work is undone already, this puts it back. `force` overwrites later edits that overlap it.
+pub fn undo(settings: &Settings, run: &Run, task: Option<TaskId>, force: bool) -> Result<Undone> {
+    refuse_unless_undoable(run, task)?;
+    let Site { store, workspace, warnings, lock: _lock } = Site::open(settings, &run.workspace)?;
+    let mut run = store.find_run(Some(&run.id), workspace.root())?;
+    let (tasks, steps, undone) = plan(&mut run, task)?;
+    let mut reversal = workspace.reversal(steps.iter().map(Vec::as_slice))?;
+    let mut conflicts = Vec::new();
+    if !force {
+        conflicts = reversal.conflicts.drain(..).map(|change| change.path).collect();
+        reversal.changes.retain(|change| !conflicts.contains(&change.path));
+    }
+    let kept = workspace.keep_copies(&run.id, &reversal.conflicts)?;
+
+    let mut journalled = store.find_run(Some(&run.id), workspace.root())?;
+    journalled.journal = Some(Journal { changes: reversal.changes.clone(), ..Journal::default() });
+    store.save(&journalled, &[])?;
+    if let Err(error) = workspace.apply(&reversal.changes) {
+        Restorer { workspace: &workspace, settings }.recover(&store, workspace.root())?;
+        return Err(error);
+    }
+    let files = Change::files(&reversal.changes).cloned().collect();
+    tasks.iter().for_each(|&id| run.update_task(id, |state| state.undone = undone));
+    run.undos.extend(undone.then(|| Undo { tasks: tasks.clone(), changes: reversal.changes }));
+    run.kept.extend(kept.iter().cloned());
+    store.save(&run, &[Event::Undone { tasks: tasks.clone(), undone }])?;
+    Ok(Undone { run: run.id, undone, tasks, files, conflicts, kept, warnings })
+}
+
+fn refuse_unless_undoable(run: &Run, task: Option<TaskId>) -> Result<()> {
+    run.refuse_if_pruned()?;
+    task.map(|id| run.require_task(id)).transpose()?;
+    match &run.delivery {
+        Some(delivery) if run.options.isolate => Err(Error::usage("an isolated run changes nothing in the workspace")
+            .hint(format!("`git branch -D {}` discards its work", delivery.branch))),
+        _ if !run.workspace.is_dir() => {
+            Err(Error::usage(format!("the run's workspace {} is gone", run.workspace.display())).hint("put it back"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The tasks concerned, the steps to reverse in the order in which they were made, and whether that is an undo.
+fn plan(run: &mut Run, task: Option<TaskId>) -> Result<(Vec<TaskId>, Vec<Vec<Change>>, bool)> {
+    let is_meant = |state: &&TaskState| state.landed > 0 && task.is_none_or(|id| id == state.task.id);
+    let mut meant: Vec<&TaskState> = run.tasks.iter().filter(is_meant).collect();
+    meant.sort_by_key(|state| state.landed);
+    let ids = |states: &[&TaskState]| states.iter().map(|state| state.task.id).collect::<Vec<_>>();
+    if meant.iter().all(|state| state.changes.is_empty()) {
+        return Err(Error::usage("there is nothing to undo: no file was changed")
+            .hint("`loopwright status` lists the other runs"));
+    }
+    if meant.iter().any(|state| !state.undone) {
+        meant.retain(|state| !state.undone);
+        return Ok((ids(&meant), meant.iter().map(|state| state.changes.clone()).collect(), true));
+    }
+    let tasks = ids(&meant);
+    let redo = meant.iter().rev().map(|state| state.changes.iter().map(Change::reversed).collect()).collect();
+    // What the last undo really wrote is the surer way back, where it concerns just these tasks.
+    let last = run.undos.pop_if(|last| last.tasks.iter().all(|id| tasks.contains(id)));
+    Ok(last.map_or((tasks, redo, false), |last| (last.tasks, vec![last.changes], false)))
+}
