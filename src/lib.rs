@@ -17,7 +17,6 @@ mod gate;
 mod intent;
 mod model;
 mod path;
-#[allow(dead_code)]
 mod rules;
 mod run;
 mod sandbox;

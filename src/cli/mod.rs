@@ -4,16 +4,16 @@ mod answer;
 mod config;
 mod doctor;
 mod init;
-mod sandbox;
-mod undo;
 mod output;
 mod plan;
 mod questions;
 mod resume;
 mod run;
+mod sandbox;
 mod show;
 mod signals;
 mod status;
+mod undo;
 mod view;
 
 use std::path::PathBuf;

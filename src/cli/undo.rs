@@ -24,7 +24,11 @@ impl Undo {
         let (_, run) = common.find_run(self.run.as_deref())?;
         let undone = undo(&common.settings()?, &run, self.task, self.force)?;
         undone.warnings.iter().for_each(|warning| output::warn(warning));
-        if common.json { output::print_json(&undone) } else { output::print(&self.account(&undone)) }
+        if common.json {
+            output::print_json(&undone)
+        } else {
+            output::print(&self.account(&undone))
+        }
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use parking_lot::MutexGuard;
 use super::Engine;
 use super::restore::kept_warnings;
 use super::shell::Shell;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::events::Event;
 use crate::path::RelPath;
 use crate::run::{Change, Journal, Run, Running};
@@ -119,8 +119,13 @@ impl Attempt<'_> {
         self.save()?;
         if !job.is_check {
             self.warn_of_unsaved(&before)?;
+            workspace.reserve_space();
         }
         let (mut outcome, warning) = Shell { workspace, sandbox, secrets, cancel }.run(job, &before)?;
+        if !outcome.passed() && workspace.is_full() {
+            workspace.release_space();
+            return Err(std::io::ErrorKind::StorageFull.into()).cannot("finish a command, since the disk is full");
+        }
         warning.map(|warning| self.engine.warn(warning)).transpose()?;
         outcome.output = outcome.output.replace(&format!("{}/", workspace.root().display()), "");
         Ok((outcome, before.changes_to(&workspace.snapshot()?)))

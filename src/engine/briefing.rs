@@ -26,8 +26,7 @@ impl Engine<'_> {
             return (task.wording(), None);
         }
         let planned: Vec<&TaskState> = run.tasks.iter().filter(|other| !other.is_repair).collect();
-        let files: Vec<RelPath> =
-            planned.iter().filter_map(|other| other.task.path()).collect();
+        let files: Vec<RelPath> = planned.iter().filter_map(|other| other.task.path()).collect();
         let mut on_this_file = files.iter().filter(|file| Some(file.as_str()) == task.file_path.as_deref());
         let own_words = match (planned.len(), on_this_file.next(), on_this_file.next()) {
             _ if self.choice.profile == Profile::Large || run.given_checklist || task.context.is_some() => None,

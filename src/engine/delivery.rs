@@ -51,8 +51,11 @@ impl Engine<'_> {
             let left_out = commit.left_out.iter().map(|path| Event::Warning {
                 message: format!("{path} is left out of the commit: its change rests on your uncommitted work"),
             });
-            let committed =
-                commit.id.iter().map(|commit| Event::Committed { task: id, branch: branch.clone(), commit: commit.clone() });
+            let committed = commit.id.iter().map(|commit| Event::Committed {
+                task: id,
+                branch: branch.clone(),
+                commit: commit.clone(),
+            });
             self.commit(left_out.chain(committed).collect(), |run| {
                 run.update_task(id, |state| (state.delivered, state.commit) = (true, commit.id.clone()));
             })?;

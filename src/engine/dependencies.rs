@@ -41,7 +41,8 @@ impl Engine<'_> {
         let outcome = attempt.tool(job, |path| follows_change && path.is_manifest())?;
         let output = clip(&outcome.report(), 4000);
         let digest = outcome.passed().then(|| self.manifest_digest());
-        let event = Event::SetupFinished { command: script.to_owned(), passed: outcome.passed(), output: output.clone() };
+        let event =
+            Event::SetupFinished { command: script.to_owned(), passed: outcome.passed(), output: output.clone() };
         self.commit(vec![event], |run| run.set_up_for = digest)?;
         Ok((!outcome.passed()).then(|| format!("the setup command `{script}` fails:\n{output}")))
     }

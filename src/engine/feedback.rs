@@ -35,7 +35,9 @@ impl Engine<'_> {
                 Some(Answer::No | Answer::Skip) => return Err(Error::failed("the plan was turned down")),
                 Some(answer) => {
                     self.withdraw(QuestionKind::Plan, None)?;
-                    self.commit(Vec::new(), |run| (run.plan_approved, run.unprompted, run.lifted) = (true, answer == Answer::All, lifted))?;
+                    self.commit(Vec::new(), |run| {
+                        (run.plan_approved, run.unprompted, run.lifted) = (true, answer == Answer::All, lifted)
+                    })?;
                 }
             }
         }

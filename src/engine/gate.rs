@@ -146,7 +146,9 @@ impl Engine<'_> {
                 if !outcome.passed() {
                     return refused(format!("the command `{}` failed:\n{}", clip(script, 200), outcome.report()));
                 }
-                guards.objection(&attempt.changes())?.map_or(Ok(Ok(Some(output).filter(|text| !text.is_empty()))), refused)
+                guards
+                    .objection(&attempt.changes())?
+                    .map_or(Ok(Ok(Some(output).filter(|text| !text.is_empty()))), refused)
             }
         }
     }

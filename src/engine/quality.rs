@@ -26,7 +26,9 @@ impl Engine<'_> {
                 continue;
             }
             let before = match if tool.takes_files() { tool.script(&old_files) } else { Some(script.clone()) } {
-                Some(script) => attempt.without_changes(|attempt| attempt.tool(check_job(&script), |_| false)).map(Some)?,
+                Some(script) => {
+                    attempt.without_changes(|attempt| attempt.tool(check_job(&script), |_| false)).map(Some)?
+                }
                 None => None,
             };
             let findings = match before.filter(|before| !before.passed()) {
@@ -43,7 +45,8 @@ impl Engine<'_> {
     /// Chosen before the first change of a sitting, so that no change can switch a tool off.
     pub(super) fn quality_tools(&self) -> Vec<Tool> {
         let gate = &self.settings.config.gate;
-        let choose = || quality_tools(&self.workspace, gate.format.as_deref(), gate.lint.as_deref(), gate.types.as_deref());
+        let choose =
+            || quality_tools(&self.workspace, gate.format.as_deref(), gate.lint.as_deref(), gate.types.as_deref());
         self.quality.lock().get_or_insert_with(choose).clone()
     }
 

@@ -74,7 +74,7 @@ impl Engine<'_> {
         let parks = |kind| match kind {
             QuestionKind::Plan | QuestionKind::Task => false,
             QuestionKind::FailedTask => !attended && !yes,
-QuestionKind::Permission => !attended,
+            QuestionKind::Permission => !attended,
         };
         let questions = self.store.questions_of(&self.run_id())?;
         Ok(questions
@@ -86,7 +86,8 @@ QuestionKind::Permission => !attended,
 
     pub(super) fn pause_for_open_questions(&self) -> Result<()> {
         let Some(open) = self.store.questions_of(&self.run_id())?.into_iter().next() else { return Ok(()) };
-        let shortcut = if open.kind == QuestionKind::Permission { "" } else { "; or use --yes to approve plans and tasks" };
+        let shortcut =
+            if open.kind == QuestionKind::Permission { "" } else { "; or use --yes to approve plans and tasks" };
         let hint = format!("answer with `loopwright answer {} TEXT`, then `loopwright resume`{shortcut}", open.id);
         Err(Error::paused(format!("question {} is open: {}", open.id, title(&open.text, 200))).hint(hint))
     }

@@ -70,8 +70,11 @@ impl Restorer<'_> {
     /// Reverts `changes`, and returns the copies kept of what might have been the user's.
     pub fn take_back(&self, run: &str, changes: &[Change], uncertain: bool) -> Result<Vec<PathBuf>> {
         let reversal = self.workspace.reversal([changes])?;
-        let kept = self.workspace.keep_copies(run, reversal.at_risk(uncertain))?;
-        self.workspace.apply(&reversal.changes)?;
+        let is_full = self.workspace.is_full();
+        let kept = self.workspace.keep_copies(run, reversal.at_risk(uncertain || is_full))?;
+        self.workspace
+            .apply(&reversal.changes)
+            .or_else(|error| if is_full { self.workspace.apply_in_place(&reversal.changes) } else { Err(error) })?;
         Ok(kept)
     }
 
@@ -93,7 +96,8 @@ impl Restorer<'_> {
 
 pub(super) fn repository_warning(restored: &[String]) -> Option<String> {
     let paths = crate::text::title(&restored.join(", "), 300);
-    (!restored.is_empty()).then(|| format!("the repository is protected, but changed while a command ran; restored: {paths}"))
+    (!restored.is_empty())
+        .then(|| format!("the repository is protected, but changed while a command ran; restored: {paths}"))
 }
 
 fn kept_messages(kept: &[PathBuf]) -> impl Iterator<Item = String> {

@@ -15,7 +15,8 @@ impl Site {
         let unended = self.store.unended(root)?;
         self.workspace.discard_copies(|run| unended.iter().any(|id| id == run));
         // Cutting at midnight makes this happen once a day.
-        let midnight = now.date_naive().checked_sub_days(Days::new(days.into())).map(|day| day.and_time(NaiveTime::MIN));
+        let midnight =
+            now.date_naive().checked_sub_days(Days::new(days.into())).map(|day| day.and_time(NaiveTime::MIN));
         let before = if days == 0 { now } else { midnight.unwrap_or_default().and_utc() };
         let expired = self.store.expired(root, before, runs)?;
         if expired.is_empty() {

@@ -132,8 +132,8 @@ impl<'h> Engine<'h> {
         warnings.into_iter().for_each(|message| host.front.event(&Event::Warning { message }));
         let engine = Self {
             sandbox,
-landing: Mutex::default(),
-quality: Mutex::default(),
+            landing: Mutex::default(),
+            quality: Mutex::default(),
             run: Mutex::new(run),
             window: AtomicU32::new(choice.context_tokens()),
             front: host.front,

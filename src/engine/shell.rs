@@ -27,14 +27,17 @@ impl Shell<'_> {
         };
         // A check is the project's own, and may need its `.env` or rebuild a large file.
         let is_secret = |(path, entry): &(&RelPath, &Entry)| path.is_secret() && matches!(entry, Entry::File { .. });
-        job.hidden = on_disk(&mut tree.entries.iter().filter(is_secret).map(|(path, _)| path).filter(|_| !job.is_check));
+        job.hidden =
+            on_disk(&mut tree.entries.iter().filter(is_secret).map(|(path, _)| path).filter(|_| !job.is_check));
         job.read_only = on_disk(&mut tree.repositories.iter().chain(tree.unsaved().filter(|_| !job.is_check)));
 
         if !self.sandbox.shields_workspace() {
             self.workspace.guard_repositories(&tree.repositories)?;
         }
         let outcome = self.sandbox.run(&job, self.cancel);
-        let warning = super::restore::repository_warning(&self.workspace.restore_repositories(job.is_check)?);
+        // A commit made meanwhile is taken to be the user's, unless the command itself names git.
+        let keep_commits = job.is_check || !crate::text::mentions(job.script, "git");
+        let warning = super::restore::repository_warning(&self.workspace.restore_repositories(keep_commits)?);
         let mut outcome = outcome?;
         if let Some(warning) = warning.as_ref().filter(|_| !job.is_check && outcome.passed()) {
             (outcome.exit, outcome.output) = (Exit::Code(1), format!("{}\n{warning}", outcome.output));

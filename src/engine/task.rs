@@ -62,7 +62,9 @@ impl Engine<'_> {
 
     /// A check that the planner wrote is a model's command like any other.
     fn refusal_of_check(&self, state: &TaskState) -> Result<Option<String>> {
-        let Some(check) = state.task.check.as_ref().filter(|_| !self.run.lock().given_checklist) else { return Ok(None) };
+        let Some(check) = state.task.check.as_ref().filter(|_| !self.run.lock().given_checklist) else {
+            return Ok(None);
+        };
         Ok(self.permit(Some(state.task.id), check)?.err().map(|why| format!("its check `{check}` cannot run: {why}")))
     }
 

@@ -89,8 +89,7 @@ impl Engine<'_> {
             .collect();
         for task in &mut plan.tasks {
             // Small models like to put a named file into a folder of their own invention.
-            if let Some(meant) =
-                task.path().and_then(|path| to_write.iter().find(|named| named.name() == path.name()))
+            if let Some(meant) = task.path().and_then(|path| to_write.iter().find(|named| named.name() == path.name()))
             {
                 task.file_path = Some(meant.to_string());
             }

@@ -29,7 +29,8 @@ pub struct Finding {
 
 impl Finding {
     pub(super) fn new(name: impl Into<String>, found: Result<String>) -> Self {
-        let explain = |error: Error| error.hint.into_iter().fold(error.message, |cause, hint| format!("{cause}\n{hint}"));
+        let explain =
+            |error: Error| error.hint.into_iter().fold(error.message, |cause, hint| format!("{cause}\n{hint}"));
         Self { name: name.into(), ok: found.is_ok(), detail: found.unwrap_or_else(explain) }
     }
 }
@@ -68,7 +69,10 @@ impl Trial {
             Finding::new("check", self.examine_check()),
         ];
         let secrets = self.site.secrets(&self.settings);
-        findings.into_iter().map(|found| Finding { detail: secrets.redact(&found.detail).into_owned(), ..found }).collect()
+        findings
+            .into_iter()
+            .map(|found| Finding { detail: secrets.redact(&found.detail).into_owned(), ..found })
+            .collect()
     }
 
     fn examine_sandbox(&self) -> Result<String> {
@@ -90,7 +94,8 @@ impl Trial {
 
     fn examine_check(&self) -> Result<String> {
         let detected = || detect_check(&self.site.workspace).map(|check| check.command);
-        let Some(script) = &self.settings.config.check.clone().or_else(detected).filter(|check| !check.is_empty()) else {
+        let Some(script) = &self.settings.config.check.clone().or_else(detected).filter(|check| !check.is_empty())
+        else {
             return Ok("none is configured or detected, so runs will not be verified".to_owned());
         };
         let (outcome, _) = self.run(Job { script, is_check: true, ..Job::default() })?;

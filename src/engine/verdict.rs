@@ -67,7 +67,8 @@ impl Engine<'_> {
             _ if keep == 0 => format!(", and `loopwright undo {}` brings it back", run.id),
             _ => format!(", and `loopwright undo {} --task ID` brings a task's part back", run.id),
         };
-        Err(Error::failed(cause).hint(format!("{what}; `loopwright show {} --diff` prints that work{way_back}", run.id)))
+        Err(Error::failed(cause)
+            .hint(format!("{what}; `loopwright show {} --diff` prints that work{way_back}", run.id)))
     }
 
     pub(super) fn finish(&self, outcome: Result<()>) -> Finished {
@@ -98,8 +99,8 @@ impl Engine<'_> {
             error = Some(unsaved);
         }
         if run.status.has_ended() {
- self.workspace.discard_if_copy();
- }
+            self.workspace.discard_if_copy();
+        }
         Finished { run, usage, error }
     }
 }

@@ -3,20 +3,16 @@
 mod check;
 mod counts;
 mod doubts;
-#[allow(dead_code)]
 mod failures;
 mod protection;
-#[allow(dead_code)]
 mod quality;
 mod vanishing;
 
 pub use check::{cannot_start, detect_check, scripts};
 pub use counts::count_tests;
 pub use doubts::{doubt_code, doubt_effect};
-#[allow(unused_imports)]
 pub use failures::failed_tests;
 pub use protection::Protection;
-#[allow(unused_imports)]
 pub use quality::{Layer, Tool, new_findings, quality_tools};
 
 use crate::edit::new_placeholder;

@@ -90,8 +90,7 @@ impl Protection {
                 && only_adds_tests(path, before, after);
             return (!only_adds).then(|| format!("{path} is protected as {reason}; {lift}"));
         }
-        let is_free =
-            self.is_lifted(path) || (!self.has_check && (!existed || self.created.contains(path)));
+        let is_free = self.is_lifted(path) || (!self.has_check && (!existed || self.created.contains(path)));
         let (old, new) = (test_parts(path, before), test_parts(path, after));
         let differs = match path.extension() {
             "rs" => !self.created.contains(path) && old.iter().any(|test| !new.contains(test)),

@@ -88,4 +88,3 @@ impl Change {
         net.into_values().filter(|change| change.before != change.after).collect()
     }
 }
-

@@ -241,7 +241,8 @@ impl Run {
     }
 
     pub fn require_task(&self, id: TaskId) -> Result<&TaskState> {
-        let missing = || Error::usage(format!("run {} has no task {id}", self.id)).hint("`loopwright show` lists its tasks");
+        let missing =
+            || Error::usage(format!("run {} has no task {id}", self.id)).hint("`loopwright show` lists its tasks");
         self.task(id).ok_or_else(missing)
     }
 

@@ -92,7 +92,8 @@ impl Repository {
         let is_nested = |path: &RelPath| {
             std::iter::successors(path.parent(), RelPath::parent).any(|folder| from.exists(&folder.join(".git")))
         };
-        let is_private = |path: &RelPath| ignored.iter().any(|name| name == path.as_str()) || is_nested(path) || path.is_secret();
+        let is_private =
+            |path: &RelPath| ignored.iter().any(|name| name == path.as_str()) || is_nested(path) || path.is_secret();
         let mut files: Vec<&Change> = changes.iter().filter(|change| !change.is_folder()).collect();
         // Deletions come first, since the other end of a move follows their fate.
         files.sort_by_key(|change| is_file(&change.after));

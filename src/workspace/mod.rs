@@ -7,9 +7,9 @@ mod diff;
 mod git;
 mod listing;
 mod lock;
-#[allow(dead_code)]
 mod repository;
 mod snapshot;
+mod space;
 mod stage;
 mod write;
 

@@ -68,7 +68,8 @@ impl Workspace {
             if back.after == change.before || matches!(change.before, Some(Entry::Unsaved { .. })) {
                 continue;
             }
-            let merged = if back.after == change.after { None } else { Some(self.merged_back(change, back.after.as_ref())?) };
+            let merged =
+                if back.after == change.after { None } else { Some(self.merged_back(change, back.after.as_ref())?) };
             conflicted.extend((merged == Some(None)).then_some(&change.path));
             back.after = merged.flatten().or(change.before.clone());
         }

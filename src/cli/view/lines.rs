@@ -52,10 +52,12 @@ pub fn describe(event: &Event) -> Option<String> {
             format!("  $ {}{}", inert(&title(command, 300)), details(if *passed { output } else { "" }))
         }
         Event::SetupFinished { command, passed, .. } => {
- format!("Setup `{}` {}", inert(&title(command, 200)), if *passed { "is done" } else { "failed" })
- }
- Event::Committed { commit, branch, .. } => paint(&format!("  committed {commit:.10} to {branch}")).dim().to_string(),
- Event::CheckFinished { stage, passed, tests, millis, accepted_failures, .. } => {
+            format!("Setup `{}` {}", inert(&title(command, 200)), if *passed { "is done" } else { "failed" })
+        }
+        Event::Committed { commit, branch, .. } => {
+            paint(&format!("  committed {commit:.10} to {branch}")).dim().to_string()
+        }
+        Event::CheckFinished { stage, passed, tests, millis, accepted_failures, .. } => {
             let which = match stage {
                 Stage::Baseline => "At the start the check",
                 Stage::Task => "  the task's check",

@@ -93,7 +93,7 @@ const USUAL: &[Usual] = &[
             Invoked("clippy"),
         ],
         extensions: "rs",
-        command: "cargo clippy --quiet --workspace --all-targets --message-format short",
+        command: "cargo clippy --quiet --workspace --all-targets --keep-going --message-format short -- -D warnings",
     },
     Usual {
         layer: Layer::Lint,
