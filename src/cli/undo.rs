@@ -41,6 +41,7 @@ impl Undo {
         }
         if !conflicts.is_empty() {
             lines.push(format!("Left as they are, since later edits overlap the change: {}", names(conflicts)));
+            lines.extend(undone.then(|| "With --force they are reverted too, and copies are kept.".to_owned()));
         }
         lines.extend(kept.iter().map(|copy| format!("Kept a copy of an overwritten file: {}", copy.display())));
         lines.push("The same command again reverses this.".to_owned());

@@ -31,7 +31,12 @@ pub fn undo(settings: &Settings, run: &Run, task: Option<TaskId>, force: bool) -
     refuse_unless_undoable(run, task)?;
     let Site { store, workspace, warnings, lock: _lock } = Site::open(settings, &run.workspace)?;
     let mut run = store.find_run(Some(&run.id), workspace.root())?;
-    let (tasks, steps, undone) = plan(&mut run, task)?;
+    let is_unfinished = |last: &mut Undo| force && !last.left.is_empty() && task.is_none_or(|id| last.tasks == [id]);
+    let unfinished = run.undos.pop_if(is_unfinished);
+    let (tasks, steps, undone) = match &unfinished {
+        Some(last) => (last.tasks.clone(), steps_left_by(last, &run), true),
+        None => plan(&mut run, task)?,
+    };
     let mut reversal = workspace.reversal(steps.iter().map(Vec::as_slice))?;
     let mut conflicts = Vec::new();
     if !force {
@@ -49,7 +54,8 @@ pub fn undo(settings: &Settings, run: &Run, task: Option<TaskId>, force: bool) -
     }
     let files = Change::files(&reversal.changes).cloned().collect();
     tasks.iter().for_each(|&id| run.update_task(id, |state| state.undone = undone));
-    run.undos.extend(undone.then(|| Undo { tasks: tasks.clone(), changes: reversal.changes }));
+    let changes = Change::combine(unfinished.iter().flat_map(|last| &last.changes).chain(&reversal.changes));
+    run.undos.extend(undone.then(|| Undo { tasks: tasks.clone(), changes, left: conflicts.clone() }));
     run.kept.extend(kept.iter().cloned());
     store.save(&run, &[Event::Undone { tasks: tasks.clone(), undone }])?;
     Ok(Undone { run: run.id, undone, tasks, files, conflicts, kept, warnings })
@@ -66,6 +72,11 @@ fn refuse_unless_undoable(run: &Run, task: Option<TaskId>) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+fn steps_left_by(last: &Undo, run: &Run) -> Vec<Vec<Change>> {
+    let changes = last.tasks.iter().filter_map(|&id| run.task(id)).map(|state| &state.changes);
+    changes.map(|step| step.iter().filter(|change| last.left.contains(&change.path)).cloned().collect()).collect()
 }
 
 /// The tasks concerned, the steps to reverse in the order in which they were made, and whether that is an undo.

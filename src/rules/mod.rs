@@ -42,15 +42,7 @@ impl CommandRules {
     }
 
     pub fn class_of(&self, script: &str) -> Class {
-        self.class_of_steps(&Reader::steps_of(|reader| reader.script(script)))
-    }
-
-    pub fn class_of_words(&self, words: &[&str]) -> Class {
-        let words: Vec<String> = words.iter().map(|&word| word.to_owned()).collect();
-        self.class_of_steps(&Reader::steps_of(|reader| reader.command(&words, None)))
-    }
-
-    fn class_of_steps(&self, steps: &[Step]) -> Class {
+        let steps = &Reader::steps_of(|reader| reader.script(script));
         // A rule that cannot be read may have been meant to forbid this.
         Judge::new(self).map_or_else(|why| Class::Deny { why }, |judge| judge.script(steps))
     }

@@ -110,10 +110,7 @@ fn parse(script: &str) -> Option<Tree> {
     if script.lines().any(|line| line.matches(['|', '&', '<']).count() > MAX_OPERATORS_IN_LINE) {
         return None;
     }
-    // The grammar's scanner hands characters to C's `isdigit`, which is defined only for bytes.
-    // To a shell all that is not ASCII is part of a word, and the offsets stay the same.
-    let ascii: String = script.bytes().map(|byte| if byte.is_ascii() { char::from(byte) } else { 'x' }).collect();
-    Language::Shell.parse(&ascii)
+    Language::Shell.parse(script)
 }
 
 fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {

@@ -93,12 +93,6 @@ fn what_cannot_be_read_is_asked_about_where_there_are_rules() {
 }
 
 #[test]
-fn an_argument_list_is_not_parsed_again() {
-    let class = |words: &[&str]| label(&CommandRules::default().class_of_words(words));
-    assert_eq!([class(&["echo", "; sudo x"]), class(&["sh", "-c", "sudo x"]), class(&[])], ["allow", "deny", "allow"]);
-}
-
-#[test]
 fn a_bad_rule_is_named_and_lets_nothing_through() {
     for rule in ["", "rm [", "echo 'x", "curl * | sh"] {
         let rules = CommandRules { deny: vec![rule.into()], ..CommandRules::default() };

@@ -91,6 +91,8 @@ pub struct Undo {
     pub tasks: Vec<TaskId>,
     /// What it wrote.
     pub changes: Vec<Change>,
+    /// The files that it left alone, since later edits overlap the change.
+    pub left: Vec<RelPath>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -90,6 +90,11 @@ impl Language {
         if text.len() > MAX_PARSED_BYTES {
             return None;
         }
+        // The shell grammar's scanner hands characters to C's `isdigit`, which is defined only for bytes.
+        // To a shell all that is not ASCII is part of a word, and the offsets stay the same.
+        let masked = || text.bytes().map(|byte| if byte.is_ascii() { byte } else { b'x' }).collect();
+        let bytes: std::borrow::Cow<[u8]> =
+            if self == Self::Shell { std::borrow::Cow::Owned(masked()) } else { text.as_bytes().into() };
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&self.grammar()).ok()?;
         let mut steps = 0;
@@ -98,7 +103,7 @@ impl Language {
             if steps > MAX_PROGRESS_STEPS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let options = tree_sitter::ParseOptions::new().progress_callback(&mut limit);
-        parser.parse_with_options(&mut |at, _| text.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
+        parser.parse_with_options(&mut |at, _| bytes.get(at..).unwrap_or_default(), None, Some(options))
     }
 
     /// The top-level items, in order.
