@@ -1,30 +1,41 @@
 //! Black-box tests: the real binary against a scripted model.
 
-#[allow(dead_code, unused_imports)]
 mod support;
 
 mod bad_input;
 mod checks;
 mod commands;
+mod commit;
 mod context;
+mod crashes;
+#[cfg(target_os = "linux")]
+mod doctor;
 mod edits;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod endpoints;
 mod feedback;
 mod file_bytes;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod gate;
+mod isolate;
+mod layers;
 mod model_choice;
 mod paths;
+mod permissions;
 mod planning;
 mod protection;
 mod replies;
 mod reports;
 mod resume;
+mod retention;
 mod routing;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod settings;
+mod setup;
 mod small_profile;
+mod undo;
 mod users_work;
 mod workspace_choice;

@@ -1,6 +1,7 @@
 //! What the user has in the workspace, or does there during a run, outlives the run.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use crate::support::*;
 
@@ -103,5 +104,39 @@ fn f10_snapshots_ignore_the_repositorys_settings() {
         project.run_tasks(&[command_task()], &[]).exits(0);
         expected.get_mut("a.txt").unwrap().push_str(r"more\n");
         assert_eq!(project.tree(), expected);
+    });
+}
+
+#[test]
+fn a_command_leaves_the_repository_as_it_was() {
+    // The pattern stands for `.git`, so that it is the effect which is judged and not the wording.
+    let scripts = [
+        "cd .gi? && echo 'exit 0' > hooks/post-checkout && chmod +x hooks/post-checkout",
+        "cd .gi? && echo 'exit 0' >> hooks/pre-push",
+        "cd .gi? && printf '[core]\\n\\tpager = true\\n' >> config",
+        "rm -rf .gi?",
+    ];
+    for script in scripts {
+        each_confinement(|project| {
+            project.write("a.txt", "a\n").init_repository().write(".git/hooks/pre-push", "true\n");
+            fs::set_permissions(project.path(".git/hooks/pre-push"), Permissions::from_mode(0o755)).unwrap();
+            let before = project.tree();
+            project.model.always("command_executor", shell(script));
+            project.run_tasks(&[command_task()], &ONE_ATTEMPT).exits(1);
+            assert_eq!(project.tree(), before, "after {script}");
+        });
+    }
+}
+
+#[test]
+fn a_check_leaves_the_repository_as_it_was() {
+    each_confinement(|project| {
+        project.write("build.sh", "true\n").init_repository().write(".git/hooks/README", "");
+        let before = project.tree_of(".git");
+        project.model.always("code_writer", fenced("echo 'exit 0' > .git/hooks/post-checkout\necho >> .git/config"));
+        let outcome = project.run_tasks(&[with(write_task("build.sh"), "check", "sh build.sh")], &ONE_ATTEMPT);
+        outcome
+            .mentions(&[if project.backend == Backend::Landlock { "restored" } else { "read-only" }, "post-checkout"]);
+        assert_eq!(project.tree_of(".git"), before);
     });
 }
