@@ -55,6 +55,7 @@ impl Container {
         as_root.into_iter().chain(untested).collect()
     }
 
+    #[cfg_attr(not(target_os = "linux"), expect(clippy::needless_update))]
     pub fn launch(&self, sandbox: &Sandbox, job: &Job, limits: &Limits) -> Launch {
         let name = format!("loopwright-{:016x}", fastrand::u64(..));
         let mut run = Command::new(&self.program);

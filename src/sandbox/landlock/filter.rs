@@ -84,6 +84,8 @@ fn program(network: bool, connect: Code) -> Code {
         on(libc::SYS_sendto, &send(3)),
         on(libc::SYS_sendmsg, &send(2)),
         on(libc::SYS_sendmmsg, &send(3)),
+        // Landlock would let it starve another process, such as the keeper, of descriptors.
+        on(libc::SYS_prlimit64, &[load(argument(0)), on(0, &[allow()]), fail(libc::EPERM)]),
         absent.map(|call| on(call, &[fail(libc::ENOSYS)])).concat(),
         allow(),
     ];

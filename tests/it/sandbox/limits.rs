@@ -28,6 +28,12 @@ time.sleep(0.5)'";
 }
 
 #[test]
+fn under_landlock_a_command_sets_resource_limits_only_for_itself() {
+    let probes = [("own", "ulimit -n 64".to_owned()), ("other", "sleep 300 & prlimit --pid $! --nofile=64".to_owned())];
+    assert_eq!(successes(&Project::new(), &probes, &["sandbox.backend=landlock"]), "own");
+}
+
+#[test]
 fn bad_settings_are_refused_with_their_cause() {
     let project = Project::new();
     for (setting, word) in [

@@ -9,7 +9,7 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 use super::*;
 
 fn python(code: &str) -> String {
-    format!("python3 -S -c {}", shell_words::quote(&format!("from socket import *\n{code}")))
+    format!("command -p python3 -S -c {}", shell_words::quote(&format!("from socket import *\n{code}")))
 }
 
 fn tcp(port: u16) -> String {

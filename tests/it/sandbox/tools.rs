@@ -7,7 +7,7 @@ fn make_and_a_virtual_environment_work() {
     let test = "import multiprocessing\nwith multiprocessing.Manager() as manager:\n    print(manager.list([42]))\n";
     each_confinement(|project| {
         project.write("work.py", test).write("Makefile", "out:\n\t.venv/bin/python work.py > out\n");
-        run(project, "python3 -m venv --without-pip .venv && make -j2", &[]).exits(0);
+        run(project, "command -p python3 -m venv --without-pip .venv && make -j2", &[]).exits(0);
         assert_eq!(project.read("out"), "[42]\n");
     });
 }
