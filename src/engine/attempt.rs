@@ -16,7 +16,7 @@ use crate::sandbox::{Job, Outcome};
 use crate::workspace::Tree;
 
 /// While a command ran for longer than this, the user may well have saved a file.
-const HUMAN_REACTION: Duration = Duration::from_millis(400);
+pub(super) const HUMAN_REACTION: Duration = Duration::from_millis(400);
 
 pub(super) struct Attempt<'e> {
     engine: &'e Engine<'e>,

@@ -41,7 +41,11 @@ impl Engine<'_> {
             Some(Permit { allowed: Some(true), .. }) => job(network),
             refused => {
                 let remark = refused.and_then(|permit| permit.remark).map(|words| format!(" and says: {words}"));
-                Ok(Err(format!("the user does not allow this command{}", remark.unwrap_or_default())))
+                Ok(Err(format!(
+                    "the user does not allow `{}`{}",
+                    crate::text::title(script, 200),
+                    remark.unwrap_or_default()
+                )))
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The gate's third layer: the project's formatter, then its linter and type checker.
 
 use super::Engine;
-use super::attempt::Attempt;
+use super::attempt::{Attempt, HUMAN_REACTION};
 use crate::error::Result;
 use crate::gate::{Layer, Tool, cannot_start, new_findings, quality_tools};
 use crate::path::RelPath;
@@ -20,8 +20,13 @@ impl Engine<'_> {
         let (old_files, new_files) = (files(|change| &change.before), files(|change| &change.after));
         for tool in self.quality_tools() {
             let Some(script) = tool.script(&new_files) else { continue };
-            let may_rewrite = |path: &RelPath| tool.layer == Layer::Format && new_files.contains(path);
-            let after = attempt.tool(check_job(&script), may_rewrite)?;
+            let after = match tool.layer {
+                Layer::Format if tool.takes_files() => {
+                    attempt.tool(check_job(&script), |path| new_files.contains(path))?
+                }
+                Layer::Format => self.format_project(attempt, &script, &new_files)?,
+                Layer::Lint | Layer::Types => attempt.tool(check_job(&script), |_| false)?,
+            };
             if after.passed() || self.gave_up_on(&tool, &script, &after)? || tool.layer == Layer::Format {
                 continue;
             }
@@ -40,6 +45,17 @@ impl Engine<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// A formatter that takes no file names may rewrite any file; only the changed ones stay so.
+    fn format_project(&self, attempt: &mut Attempt, script: &str, changed: &[RelPath]) -> Result<Outcome> {
+        let earlier = attempt.changes();
+        let outcome = attempt.tool(check_job(script), |_| true)?;
+        let mut others = attempt.changes();
+        others.retain(|change| !changed.contains(&change.path) && !earlier.contains(change));
+        let reversal = self.workspace.reversal([&others[..]])?;
+        attempt.keep(reversal.at_risk(outcome.elapsed > HUMAN_REACTION))?;
+        attempt.write(&reversal.changes).map(|()| outcome)
     }
 
     /// Chosen before the first change of a sitting, so that no change can switch a tool off.

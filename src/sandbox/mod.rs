@@ -153,12 +153,10 @@ impl Sandbox {
     }
 
     /// Runs later commands unconfined. Only for when the user has agreed.
-    #[allow(dead_code)]
     pub fn do_without(&self) {
         self.is_waived.store(true, Ordering::Relaxed);
     }
 
-    #[allow(dead_code)]
     pub fn also_read(&mut self, path: PathBuf) {
         self.config.read.push(path);
     }
@@ -168,13 +166,11 @@ impl Sandbox {
     }
 
     /// One line for each guarantee that this back end lacks.
-    #[allow(dead_code)]
     pub fn weaknesses(&self) -> Vec<&'static str> {
         self.backend().unwrap_or(&Backend::None).weaknesses()
     }
 
     /// Whether [`Job::read_only`] and [`Job::hidden`] are enforced.
-    #[allow(dead_code)]
     pub fn shields_workspace(&self) -> bool {
         self.backend().is_ok_and(Backend::shields_workspace)
     }
