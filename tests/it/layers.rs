@@ -23,7 +23,7 @@ fn the_formatters_result_is_part_of_the_change() {
 
 #[test]
 fn a_formatted_attempt_that_is_rejected_is_restored() {
-    let project = project("format = 'sed -i s/ugly/neat/ {files}'");
+    let project = project("format = 'sed -i s/ugly/neat/ *.txt'");
     let before = project.write("a.txt", "old\n").write("other.txt", "ugly\n").tree();
     project.model.always("code_writer", fenced("ugly"));
     project.run_tasks(&[with(write_task("a.txt"), "check", "false")], &ONE_ATTEMPT).exits(1);

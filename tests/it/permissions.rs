@@ -61,7 +61,7 @@ fn a_refusal_is_told_to_the_worker() {
     project.answer("no");
     project.cli(&["resume"]).exits(0);
     assert_eq!(project.files(), ["agent.toml", "other.txt"]);
-    assert_mentions(&project.model.prompts("command_executor")[1], &["does not allow"]);
+    assert_mentions(&project.model.prompts("command_executor")[1], &["does not allow", "pip install x"]);
 }
 
 #[test]
