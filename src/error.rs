@@ -13,7 +13,9 @@ pub enum Kind {
     Failed,
     /// Something outside must change first; a run can then be resumed.
     Paused,
-    /// A task waits for an answer; others may go on.
+    /// The model makes no headway on what it was asked.
+    Stuck,
+    /// A task is set aside, for an answer or for its parts; others may go on.
     Parked,
     Interrupted,
     /// The prompt does not fit the model's window: build a shorter one.
@@ -23,7 +25,7 @@ pub enum Kind {
 impl Kind {
     pub fn exit_code(self) -> u8 {
         match self {
-            Kind::Failed | Kind::PromptTooLong => 1,
+            Kind::Failed | Kind::Stuck | Kind::PromptTooLong => 1,
             Kind::Usage => 2,
             Kind::Paused | Kind::Parked => 3,
             Kind::Interrupted => 130,
@@ -55,6 +57,10 @@ impl Error {
 
     pub fn paused(message: impl Into<String>) -> Self {
         Self::new(Kind::Paused, message)
+    }
+
+    pub fn stuck(message: impl Into<String>) -> Self {
+        Self::new(Kind::Stuck, message).hint("reword the request, or try a stronger model")
     }
 
     pub fn parked() -> Self {

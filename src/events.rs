@@ -26,6 +26,11 @@ pub enum Event {
         tasks: Vec<Task>,
         repair: bool,
     },
+    /// A worker has added tasks; each one that it dropped has an event of its own.
+    PlanRevised {
+        reason: String,
+        added: Vec<Task>,
+    },
     TaskStarted {
         task: TaskId,
         description: String,
@@ -59,6 +64,14 @@ pub enum Event {
     Waiting {
         reason: String,
         seconds: f64,
+    },
+    ToolCalled {
+        task: Option<TaskId>,
+        name: String,
+        arguments: String,
+        ok: bool,
+        result: String,
+        millis: u64,
     },
     CommandFinished {
         task: TaskId,
@@ -186,6 +199,8 @@ pub enum QuestionKind {
     Task,
     FailedTask,
     Permission,
+    /// A planner's or worker's own.
+    Worker,
 }
 
 impl QuestionKind {
@@ -195,6 +210,7 @@ impl QuestionKind {
             Self::Plan => "Enter: yes · q: quit · or say what to change",
             Self::Task => "Enter: go on · a: run all · s: skip · q: quit · or give guidance",
             Self::FailedTask => "Enter: retry · s: skip · abort · q: quit · or give guidance",
+            Self::Worker => "Your answer · Enter: let it decide · q: quit",
             Self::Permission => "y: allow · n: refuse · q: quit · or say what to do instead",
         }
     }
@@ -214,14 +230,15 @@ pub enum Answer {
 impl Answer {
     pub fn parse(kind: QuestionKind, text: &str) -> Self {
         match text.trim().trim_end_matches(['.', '!']).to_lowercase().as_str() {
+            "q" | "quit" | "exit" => Self::Quit,
+            "abort" => Self::Abort,
+            words if kind == QuestionKind::Worker && !words.is_empty() => Self::Words(text.trim().to_owned()),
             // A stray Enter must not grant anything.
             "" if kind == QuestionKind::Permission => Self::No,
             "" | "y" | "yes" | "ok" | "go" | "approve" | "allow" | "continue" | "r" | "retry" => Self::Yes,
             "n" | "no" | "deny" | "reject" => Self::No,
             "a" | "all" => Self::All,
             "s" | "skip" => Self::Skip,
-            "q" | "quit" | "exit" => Self::Quit,
-            "abort" => Self::Abort,
             _ => Self::Words(text.trim().to_owned()),
         }
     }

@@ -24,6 +24,7 @@ mod secrets;
 mod store;
 mod syntax;
 mod text;
+mod tools;
 mod workspace;
 
 pub use cli::main;

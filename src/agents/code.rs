@@ -46,7 +46,11 @@ pub fn read(reply: &Reply, target: &Target, intent: &Intent) -> Result<FileEdit,
     edit(reply::answer(reply)?, target, intent)
 }
 
-fn edit(answer: &str, Target { path, bytes, shown, neighbours }: &Target, intent: &Intent) -> Result<FileEdit, String> {
+pub(super) fn edit(
+    answer: &str,
+    Target { path, bytes, shown, neighbours }: &Target,
+    intent: &Intent,
+) -> Result<FileEdit, String> {
     let file =
         TextFile::decode(bytes.as_deref().unwrap_or_default()).ok_or_else(|| format!("{path} is not a text file"))?;
     let refuse_placeholder = |code: &str| match new_placeholder(&file.text, code) {

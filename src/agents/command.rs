@@ -23,10 +23,10 @@ pub fn prompt(prompts: &Prompts, briefing: &Briefing, network: bool) -> Result<P
 }
 
 pub fn read(reply: &Reply) -> Result<String, String> {
-    reply::json(reply, |json| match text_field(json, "command")? {
-        command if command.len() > MAX_COMMAND_BYTES || command.contains('\0') => {
-            Err("the command is over 100 kB or holds a NUL".to_owned())
-        }
-        command => Ok(command.to_owned()),
-    })
+    reply::json(reply, |json| vetted(text_field(json, "command")?).map(str::to_owned))
+}
+
+pub fn vetted(command: &str) -> Result<&str, String> {
+    let is_refused = command.len() > MAX_COMMAND_BYTES || command.contains('\0');
+    if is_refused { Err("the command is over 100 kB or holds a NUL".to_owned()) } else { Ok(command) }
 }

@@ -1,5 +1,7 @@
 //! One file per role: fill its prompt, parse its reply. Nothing here touches a file.
 
+pub mod change;
+pub mod chat;
 pub mod code;
 pub mod command;
 pub mod feedback;
@@ -31,6 +33,7 @@ pub enum Role {
     Recommender,
     Assigner,
     Relevance,
+    Chat,
     Worker(Agent),
 }
 
@@ -42,6 +45,7 @@ impl Role {
             Role::Recommender => "recommender",
             Role::Assigner => "assigner",
             Role::Relevance => "relevance",
+            Role::Chat => "chat",
             Role::Worker(agent) => agent.name(),
         }
     }
@@ -52,6 +56,7 @@ pub struct Prompt {
     pub role: Role,
     pub messages: Vec<Message>,
     pub schema: Option<Value>,
+    pub tools: Vec<crate::model::ToolSpec>,
     /// How many samples of this prompt were rejected before. Later ones must differ.
     pub resample: u32,
     /// A reply to it was cut off, so the cap is raised.
@@ -68,12 +73,28 @@ pub trait Caller {
     fn call(&self, prompt: &Prompt) -> Result<Reply>;
 }
 
+/// What planner, workers and chat are all told.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Guidance {
+    /// The workspace's AGENTS.md.
+    pub guide: String,
+    pub instructions: Vec<String>,
+}
+
 /// What every worker is told.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Briefing {
     /// Absent where it only repeats the task.
     pub objective: Option<String>,
     pub task: String,
+    pub id: crate::checklist::TaskId,
+    #[serde(flatten)]
+    pub guidance: Guidance,
+    pub check: Option<String>,
+    /// The other pending tasks.
+    pub later: Vec<String>,
+    /// The files that the excerpts are from.
+    pub shown: Vec<crate::path::RelPath>,
     pub earlier: Option<String>,
     pub progress: Vec<String>,
     pub files: String,
@@ -114,11 +135,19 @@ impl Prompt {
 /// Asks for a JSON decision. The inner error is what was still wrong after the corrections.
 fn decide<T>(
     caller: &dyn Caller,
+    prompt: Prompt,
+    read: impl Fn(&Value) -> Result<T, String>,
+) -> Result<Result<T, String>> {
+    decide_through(|prompt| caller.call(prompt), prompt, read)
+}
+
+fn decide_through<T>(
+    mut ask: impl FnMut(&Prompt) -> Result<Reply>,
     mut prompt: Prompt,
     read: impl Fn(&Value) -> Result<T, String>,
 ) -> Result<Result<T, String>> {
     loop {
-        let reply = caller.call(&prompt)?;
+        let reply = ask(&prompt)?;
         match reply::json(&reply, &read) {
             Err(problem) if (prompt.resample as usize) < CORRECTIONS => {
                 prompt.push_correction(&crate::text::clip(&reply.text, 2000), &problem)

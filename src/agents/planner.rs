@@ -3,10 +3,11 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Caller, Role, decide, object_schema};
+use super::{Guidance, Prompt, Prompts, Role, decide_through, object_schema};
 use crate::checklist::{self, Checklist};
 use crate::config::Profile;
 use crate::error::Result;
+use crate::model::Reply;
 
 /// A small model left alone keeps adding tasks until its reply is cut off.
 const MAX_SMALL_TASKS: usize = 8;
@@ -14,6 +15,8 @@ const MAX_SMALL_TASKS: usize = 8;
 #[derive(Debug, Default, Serialize)]
 pub struct Situation {
     pub objective: String,
+    #[serde(flatten)]
+    pub standing: Guidance,
     pub earlier: Option<String>,
     pub check: Option<String>,
     pub files: String,
@@ -26,14 +29,15 @@ pub struct Situation {
 
 /// `vet` may refuse a plan for what only the workspace shows. The inner error is the last refusal.
 pub fn plan(
-    caller: &dyn Caller,
+    prompts: &Prompts,
+    ask: impl FnMut(&Prompt) -> Result<Reply>,
     situation: &Situation,
     max_tasks: usize,
     vet: impl Fn(&mut Checklist) -> Result<(), String>,
 ) -> Result<Result<Checklist, String>> {
-    let mut prompt = caller.prompts().fill(Role::Planner, situation, json!({}))?;
-    prompt.schema = Some(schema(caller.prompts().profile));
-    decide(caller, prompt, |json| {
+    let mut prompt = prompts.fill(Role::Planner, situation, json!({}))?;
+    prompt.schema = Some(schema(prompts.profile));
+    decide_through(ask, prompt, |json| {
         let mut plan = checklist::parse(json, max_tasks)?;
         vet(&mut plan)
             .and_then(|()| checklist::validate(&plan))

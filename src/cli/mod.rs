@@ -1,6 +1,7 @@
 //! The command line: parse, call, render. One file per command.
 
 mod answer;
+mod chat;
 mod config;
 mod doctor;
 mod init;
@@ -61,6 +62,9 @@ enum Command {
     /// Answer a question
     #[command(after_help = "Example:\n  loopwright answer 3 yes")]
     Answer(answer::Answer),
+    /// Talk about the workspace, and start runs from the conversation
+    #[command(after_help = "Example:\n  echo \"Where is the retry logic?\" | loopwright chat")]
+    Chat(chat::Chat),
     /// Write a commented agent.toml
     #[command(after_help = "Example:\n  loopwright init")]
     Init,
@@ -146,6 +150,7 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
     let result = match command {
         Command::Doctor => return doctor::execute(common),
         Command::Sandbox(sandbox) => return sandbox.execute(common),
+        Command::Chat(chat) => chat.execute(common),
         Command::Undo(undo) => undo.execute(common),
         Command::Run(run) => run.execute(common),
         Command::Plan(plan) => plan.execute(common),

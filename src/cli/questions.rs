@@ -1,5 +1,6 @@
 use super::{Common, open_store, output};
 use crate::error::Result;
+use crate::events::QuestionKind;
 
 pub fn execute(common: &Common) -> Result<()> {
     common.settings()?.workspace_root()?;
@@ -10,7 +11,10 @@ pub fn execute(common: &Common) -> Result<()> {
         output::print("No question is open.");
     }
     for question in questions.iter().filter(|_| !common.json) {
-        let choices = question.kind.choices().replacen("Enter: yes", "yes", 1).replacen("Enter", "yes", 1);
+        let choices = match question.kind {
+            QuestionKind::Worker => "Answer in your own words".to_owned(),
+            kind => kind.choices().replacen("Enter: yes", "yes", 1).replacen("Enter", "yes", 1),
+        };
         output::print(&format!("Question {} (run {}): {}\n  {choices}", question.id, question.run, question.text));
     }
     Ok(())

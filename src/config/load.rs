@@ -63,6 +63,10 @@ impl Settings {
         }
         globs(&config.allow_edit)?;
         globs(&config.snapshots.exclude)?;
+        for tool in &config.tools {
+            let invalid = |why| Error::usage(format!("the tool {:?} is not valid: {why}", tool.name));
+            tool.validate().map_err(|why| invalid(why).hint("mend it under [[tools]] in agent.toml"))?;
+        }
         config.commands.validate().map_err(|why| {
             Error::usage(format!("a rule under [commands] is not valid: {why}")).hint(r#"write it like "git push""#)
         })?;

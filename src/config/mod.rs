@@ -5,6 +5,7 @@ mod environment;
 mod load;
 mod locations;
 mod sandbox;
+mod tools;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,6 +19,7 @@ pub use environment::parse_dotenv;
 pub use load::{Overrides, Settings};
 pub use locations::state_folder;
 pub use sandbox::*;
+pub use tools::{ToolCommand, ToolConfig};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,6 +37,8 @@ pub struct Config {
     pub commands: crate::rules::CommandRules,
     pub snapshots: SnapshotConfig,
     pub retention: Retention,
+    #[serde(alias = "tool")]
+    pub tools: Vec<ToolConfig>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -100,11 +104,21 @@ pub struct Limits {
     pub attempts: Option<std::num::NonZeroU32>,
     /// Rounds of repair after a red final check.
     pub repairs: u32,
+    /// Replies with tool calls, for one task or one plan.
+    pub turns: std::num::NonZeroU32,
+    /// Revisions of the plan by workers.
+    pub revisions: u32,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { tasks: 500, attempts: None, repairs: 2 }
+        Self {
+            tasks: 500,
+            attempts: None,
+            repairs: 2,
+            turns: const { std::num::NonZeroU32::new(60).unwrap() },
+            revisions: 5,
+        }
     }
 }
 

@@ -21,14 +21,15 @@ pub(super) const HUMAN_REACTION: Duration = Duration::from_millis(400);
 pub(super) struct Attempt<'e> {
     engine: &'e Engine<'e>,
     journal: Journal,
-    _landing: MutexGuard<'e, ()>,
+    /// Taken before the first write, so that attempts which only read can overlap.
+    landing: Option<MutexGuard<'e, ()>>,
 }
 
 impl<'e> Engine<'e> {
     pub(super) fn transaction<T>(&'e self, work: impl FnOnce(&mut Attempt) -> Result<T>) -> Result<T> {
-        let mut attempt = Attempt { engine: self, journal: Journal::default(), _landing: self.landing.lock() };
+        let mut attempt = Attempt { engine: self, journal: Journal::default(), landing: None };
         let result = work(&mut attempt);
-        let restored = self.restore_open_attempt();
+        let restored = if attempt.landing.is_some() { self.restore_open_attempt() } else { Ok(()) };
         result.and_then(|value| restored.map(|()| value))
     }
 }
@@ -42,7 +43,31 @@ impl Attempt<'_> {
         self.journal.uncertain
     }
 
+    /// From here on no other attempt writes.
+    pub fn hold(&mut self) {
+        self.landing.get_or_insert_with(|| self.engine.landing.lock());
+    }
+
+    pub fn release_if_unchanged(&mut self) -> Result<()> {
+        if self.landing.is_some() && self.journal.changes.is_empty() {
+            self.commit(Vec::new(), |_| {})?;
+            self.landing = None;
+        }
+        Ok(())
+    }
+
+    /// Makes changes again that were restored. False if their files have moved on.
+    pub fn redo(&mut self, changes: &[Change]) -> Result<bool> {
+        self.hold();
+        let redo = self.engine.workspace.reversal([&changes.iter().map(Change::reversed).collect::<Vec<_>>()[..]])?;
+        if redo.conflicts.is_empty() {
+            self.write(&redo.changes)?;
+        }
+        Ok(redo.conflicts.is_empty())
+    }
+
     pub fn write(&mut self, changes: &[Change]) -> Result<()> {
+        self.hold();
         self.record(changes)?;
         self.engine.workspace.apply(changes)
     }
@@ -95,6 +120,7 @@ impl Attempt<'_> {
     }
 
     pub fn commit(&mut self, events: Vec<Event>, change: impl FnOnce(&mut Run)) -> Result<()> {
+        self.hold();
         self.journal = Journal::default();
         self.engine.commit(events, |run| {
             run.journal = None;
@@ -113,6 +139,7 @@ impl Attempt<'_> {
     }
 
     fn watch(&mut self, job: Job) -> Result<(Outcome, Vec<Change>)> {
+        self.hold();
         let Engine { workspace, sandbox, secrets, cancel, .. } = self.engine;
         let before = workspace.snapshot()?;
         self.journal.running = Some(Running { tree_before: workspace.save_tree(&before)?, is_check: job.is_check });

@@ -2,7 +2,8 @@
 
 use super::Engine;
 use crate::agents::code::Target;
-use crate::agents::{Briefing, relevance};
+use crate::agents::{Briefing, Guidance, relevance};
+use crate::checklist::TaskId;
 use crate::config::Profile;
 use crate::context::{Excerpt, Hit, Packer, file_list, rank};
 use crate::edit::{Neighbour, TextFile};
@@ -85,7 +86,13 @@ impl Engine<'_> {
             })
             .collect();
         progress.reverse();
+        let later = run.pending().filter(|other| other.task.id != state.task.id).take(profile.pick(0, 30));
         let briefing = Briefing {
+            guidance: self.guidance(Some(state.task.id)),
+            shown: packer.seen().into_iter().map(|chunk| chunk.path).collect(),
+            check: run.check.clone().filter(|_| profile == Profile::Large),
+            id: state.task.id,
+            later: later.map(|other| format!("{}. {}", other.task.id, title(&other.task.description, 160))).collect(),
             earlier: run.earlier.clone(),
             files: file_list(&files, room / 6),
             excerpts: packer.take_new().iter().map(Excerpt::to_string).collect(),
@@ -99,6 +106,20 @@ impl Engine<'_> {
             task,
         };
         Ok((briefing, target))
+    }
+
+    /// What the project and the user have said about how to work.
+    pub(super) fn guidance(&self, task: Option<TaskId>) -> Guidance {
+        const MAX_GUIDE_BYTES: usize = 32_000;
+        let file = self.workspace.resolve("AGENTS.md").ok().filter(|path| !path.is_secret());
+        let guide = file.and_then(|path| self.workspace.text(&path)).unwrap_or_default();
+        let run = self.run.lock();
+        let allowed = run.permits.iter().filter(|permit| permit.task == task && permit.allowed == Some(true));
+        let allowed = allowed.map(|permit| format!("you may run exactly this command: {}", permit.script));
+        Guidance {
+            guide: clip(guide.trim(), (self.context_bytes() / 4).min(MAX_GUIDE_BYTES)),
+            instructions: run.instructions.iter().cloned().chain(allowed).collect(),
+        }
     }
 
     /// The whole file where it is short enough, else the chunk that the query points at.

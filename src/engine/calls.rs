@@ -9,7 +9,7 @@ use crate::agents::{Caller, Prompt, Prompts, Role};
 use crate::checklist::{Agent, TaskId};
 use crate::error::{Kind, Result};
 use crate::events::Event;
-use crate::model::{Listener, Reply, Request};
+use crate::model::{Listener, Message, Reply, Request};
 use crate::store::Call;
 
 const RESAMPLE_TEMPERATURE: f32 = 0.8;
@@ -31,6 +31,13 @@ impl<'e> Engine<'e> {
         const MOST_BYTES: usize = 120_000;
         let tokens = self.window.load(Ordering::Relaxed) as usize;
         self.choice.profile.pick(tokens, tokens * 3 / 2).min(MOST_BYTES)
+    }
+
+    /// The tokens left for a conversation, after its opening, the tools' descriptions and a reply.
+    pub(super) fn room_for_history(&self, opening: &[Message]) -> u32 {
+        let window = self.window.load(Ordering::Relaxed);
+        let used = opening.iter().map(Message::estimated_tokens).fold(0, u32::saturating_add);
+        (window / 4 * 3).saturating_sub(used).max(window / 8)
     }
 
     /// Runs `ask` again with less context for as long as its prompt does not fit.
@@ -61,12 +68,19 @@ impl Calls<'_> {
             Role::Recommender => profile.pick(5, 2048),
             Role::Assigner | Role::Feedback => profile.pick(256, 2048),
             Role::Worker(Agent::CommandExecutor | Agent::FileManager) => profile.pick(384, 8192),
-            Role::Planner => profile.pick(768, 8192),
+            Role::Planner | Role::Chat => profile.pick(768, 8192),
             // A low first cap bounds what a small model wastes when it starts to ramble.
             Role::Worker(_) => profile.pick(if prompt.wants_room { 2048 } else { 640 }, 16_384),
         };
         let temperature = if prompt.resample == 0 { 0.0 } else { profile.pick(RESAMPLE_TEMPERATURE, 0.3) };
-        Request { role: prompt.role.name(), messages, schema: prompt.schema.clone(), temperature, max_tokens }
+        Request {
+            role: prompt.role.name(),
+            messages,
+            schema: prompt.schema.clone(),
+            tools: prompt.tools.clone(),
+            temperature,
+            max_tokens,
+        }
     }
 }
 

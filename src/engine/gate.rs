@@ -63,6 +63,7 @@ impl Engine<'_> {
         intent: &Intent,
         proposal: &Proposal,
     ) -> Result<Option<Rejection>> {
+        attempt.hold();
         let (run, id) = (self.state(), state.task.id);
         let refused = |reason| Ok(Some(Rejection::Refused(reason)));
         let mut accepted = match self.apply(attempt, &run, state, intent, proposal)? {
@@ -119,16 +120,18 @@ impl Engine<'_> {
         let refused = |reason| Ok(Err(Rejection::Refused(reason)));
         match proposal {
             Proposal::Edits(edits) => {
-                let changes = match self.workspace.stage(edits)? {
-                    Ok(changes) if changes.is_empty() && state.task.check.is_none() => {
-                        return Ok(Err(Rejection::NoChange));
-                    }
-                    Ok(changes) => changes,
+                let staged = match self.workspace.stage(edits)? {
+                    Ok(staged) => staged,
                     Err(reason) => return refused(reason),
                 };
+                // The worker's looks may have written too.
+                let changes = Change::combine(attempt.changes().iter().chain(&staged));
+                if changes.is_empty() && state.task.check.is_none() {
+                    return Ok(Err(Rejection::NoChange));
+                }
                 match guards.objection(&changes)? {
                     Some(objection) => refused(objection),
-                    None => attempt.write(&changes).map(|()| Ok(None)),
+                    None => attempt.write(&staged).map(|()| Ok(None)),
                 }
             }
             Proposal::Command(script) => {
@@ -176,12 +179,11 @@ impl Engine<'_> {
     /// Lands the best of the rejected changes after all. False if its files have moved on.
     pub(super) fn land_again(&self, id: TaskId, changes: &[Change], provisional: bool) -> Result<bool> {
         self.transaction(|attempt| {
-            let redo = self.workspace.reversal([&changes.iter().map(Change::reversed).collect::<Vec<_>>()[..]])?;
-            if redo.conflicts.is_empty() {
-                attempt.write(&redo.changes)?;
+            let is_back = attempt.redo(changes)?;
+            if is_back {
                 self.accept(attempt, id, Accepted { provisional, ..Accepted::default() })?;
             }
-            Ok(redo.conflicts.is_empty())
+            Ok(is_back)
         })
     }
 

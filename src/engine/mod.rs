@@ -4,18 +4,24 @@
 mod attempt;
 mod briefing;
 mod calls;
+mod chat;
 mod checks;
 mod delivery;
 mod dependencies;
+mod explorer;
 mod feedback;
 mod gate;
+mod history;
+mod looks;
 mod permission;
 mod planning;
 mod quality;
 mod questions;
+mod renaming;
 mod repair;
 mod restore;
 mod retention;
+mod revision;
 mod routing;
 mod setup;
 mod shell;
@@ -33,6 +39,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+pub use chat::Chat;
 pub use setup::{Host, NewRun};
 pub use trial::Trial;
 pub use undo::{Undone, undo};
@@ -78,7 +85,7 @@ pub struct Engine<'h> {
     /// Held while the workspace is written: changes land one at a time.
     landing: Mutex<()>,
     quality: Mutex<Option<Vec<crate::gate::Tool>>>,
-    _lock: WorkspaceLock,
+    lock: Mutex<Option<WorkspaceLock>>,
 }
 
 impl Engine<'_> {
@@ -90,6 +97,7 @@ impl Engine<'_> {
     /// Plans the run and leaves it for `resume`.
     pub fn plan_only(&self) -> Result<Run> {
         self.announce()
+            .and_then(|()| self.seek_leave_to_run_unconfined())
             .and_then(|()| self.plan())
             .and_then(|()| self.shelve())
             .map_err(|error| self.finish(Err(error.clone())).error.unwrap_or(error))

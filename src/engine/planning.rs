@@ -1,6 +1,7 @@
 //! From an objective to a validated checklist.
 
 use super::Engine;
+use super::explorer::Explorer;
 use crate::agents::planner::{self, Situation};
 use crate::checklist::{Checklist, Task};
 use crate::config::Profile;
@@ -9,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::run::{Run, Status, TaskState};
 use crate::text::{clip, title};
+use crate::tools::Audience;
 
 /// As many as a small model can choose among.
 const FEW_FILES: usize = 6;
@@ -60,16 +62,24 @@ impl Engine<'_> {
         guidance: Option<String>,
         failure: Option<&str>,
     ) -> Result<Result<Checklist, String>> {
-        let planned = self.fitting(|| {
-            let room = self.context_bytes();
-            let situation = Situation {
-                guidance: guidance.clone(),
-                failure: failure.map(|output| clip(output, room / 8)),
-                tasks: run.tasks.iter().map(|state| title(&state.task.description, 200)).collect(),
-                ..self.survey(run, room)
-            };
-            planner::plan(&self.calls(None), &situation, self.settings.config.limits.tasks, |plan| {
-                self.settle_paths(plan)
+        self.await_permits(None)?;
+        self.await_answer_for_worker(None)?;
+        let mut explorer = Explorer::new(self, None, Audience::Planner);
+        // The transaction is never committed: planning changes nothing.
+        let planned = self.transaction(|attempt| {
+            self.fitting(|| {
+                let room = self.context_bytes();
+                let situation = Situation {
+                    guidance: guidance.clone(),
+                    standing: self.guidance(None),
+                    failure: failure.map(|output| clip(output, room / 8)),
+                    tasks: run.tasks.iter().map(|state| title(&state.task.description, 200)).collect(),
+                    ..self.survey(run, room)
+                };
+                let ask = |prompt: &_| explorer.converse(attempt, prompt);
+                planner::plan(&self.prompts, ask, &situation, self.settings.config.limits.tasks, |plan| {
+                    self.settle_paths(plan)
+                })
             })
         })?;
         Ok(planned.map(|plan| self.redacted(plan)))

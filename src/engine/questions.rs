@@ -6,7 +6,7 @@ use super::Engine;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
 use crate::events::{Answer, Event, Question, QuestionKind};
-use crate::text::title;
+use crate::text::{clip, title};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -53,6 +53,23 @@ impl Engine<'_> {
         Ok(None)
     }
 
+    /// A model's own question. Its answer reaches every later prompt of the run.
+    pub(super) fn ask_for_worker(&self, task: Option<TaskId>, question: &str) -> Result<String> {
+        let question = clip(question.trim(), 2000);
+        let answer = match self.ask(QuestionKind::Worker, task, &question)?.ok_or_else(Error::parked)? {
+            Answer::Words(words) => self.secrets.redact(&words).into_owned(),
+            _ => "decide that yourself".to_owned(),
+        };
+        let told = format!("asked \"{}\", they answered: {answer}", title(&self.secrets.redact(&question), 400));
+        self.commit(Vec::new(), |run| run.instructions.push(told)).map(|()| answer)
+    }
+
+    /// Takes up a question that was left open.
+    pub(super) fn await_answer_for_worker(&self, task: Option<TaskId>) -> Result<()> {
+        let left = self.stored_question(QuestionKind::Worker, task)?;
+        left.map_or(Ok(()), |question| self.ask_for_worker(task, &question.text).map(drop))
+    }
+
     pub(super) fn is_attended(&self) -> bool {
         self.front.is_attended() && !self.run.lock().options.yes
     }
@@ -74,7 +91,7 @@ impl Engine<'_> {
         let parks = |kind| match kind {
             QuestionKind::Plan | QuestionKind::Task => false,
             QuestionKind::FailedTask => !attended && !yes,
-            QuestionKind::Permission => !attended,
+            QuestionKind::Permission | QuestionKind::Worker => !attended,
         };
         let questions = self.store.questions_of(&self.run_id())?;
         Ok(questions
@@ -86,8 +103,11 @@ impl Engine<'_> {
 
     pub(super) fn pause_for_open_questions(&self) -> Result<()> {
         let Some(open) = self.store.questions_of(&self.run_id())?.into_iter().next() else { return Ok(()) };
-        let shortcut =
-            if open.kind == QuestionKind::Permission { "" } else { "; or use --yes to approve plans and tasks" };
+        let shortcut = if matches!(open.kind, QuestionKind::Permission | QuestionKind::Worker) {
+            ""
+        } else {
+            "; or use --yes to approve plans and tasks"
+        };
         let hint = format!("answer with `loopwright answer {} TEXT`, then `loopwright resume`{shortcut}", open.id);
         Err(Error::paused(format!("question {} is open: {}", open.id, title(&open.text, 200))).hint(hint))
     }

@@ -109,10 +109,11 @@ impl<'h> Engine<'h> {
         Ok(engine)
     }
 
-    fn assemble(settings: Settings, mut run: Run, host: Host<'h>) -> Result<Self> {
+    pub(super) fn assemble(settings: Settings, mut run: Run, host: Host<'h>) -> Result<Self> {
         let choice = settings.model()?;
         let prompts = Prompts::load(settings.config.prompts_dir.as_deref(), choice.profile)?;
         let model = crate::model::connect(&choice, host.cancel.clone())?;
+        crate::tools::refuse_clashing_names(&settings.config.tools)?;
         let site = Site::open(&settings, &run.workspace)?;
         site.prune(settings.config.retention)?;
         let secrets = site.secrets(&settings);
@@ -138,7 +139,7 @@ impl<'h> Engine<'h> {
             window: AtomicU32::new(choice.context_tokens()),
             front: host.front,
             cancel: host.cancel,
-            _lock: lock,
+            lock: Mutex::new(Some(lock)),
             settings,
             store,
             workspace,

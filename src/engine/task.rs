@@ -1,6 +1,7 @@
 //! One task: feedback, routing, then proposals through the gate until one is accepted.
 
 use super::Engine;
+use super::attempt::Attempt;
 use super::gate::Rejection;
 use super::routing::Route;
 use super::worker::{Proposal, Worker};
@@ -24,6 +25,7 @@ impl Engine<'_> {
 
     fn carry_out(&self, id: TaskId) -> Result<()> {
         self.await_permits(Some(id))?;
+        self.await_answer_for_worker(Some(id))?;
         let current = || self.run.lock().task(id).cloned().unwrap_or_default();
         let task = current().task;
         if let Some(text) = self.question_left(QuestionKind::FailedTask, id)? {
@@ -40,7 +42,10 @@ impl Engine<'_> {
             None => self.route(&state.task)?,
         };
         let rejection = match route {
-            Ok(route) => self.try_until_accepted(&state, route)?,
+            Ok(route) => match self.try_until_accepted(&state, route) {
+                Err(error) if error.kind == Kind::Stuck => Some(Rejection::Refused(error.message)),
+                tried => tried?,
+            },
             Err(refusal) => Some(Rejection::Refused(refusal)),
         };
         let run = self.state();
@@ -69,8 +74,14 @@ impl Engine<'_> {
     }
 
     /// Remembers a command that waits for permission, so that the answer applies to that very command.
-    fn submit(&self, state: &TaskState, intent: &Intent, proposal: &Proposal) -> Result<Option<Rejection>> {
-        let verdict = self.transaction(|attempt| self.gate(attempt, state, intent, proposal));
+    fn submit(
+        &self,
+        attempt: &mut Attempt,
+        state: &TaskState,
+        intent: &Intent,
+        proposal: &Proposal,
+    ) -> Result<Option<Rejection>> {
+        let verdict = self.gate(attempt, state, intent, proposal);
         let awaited = match (&verdict, proposal) {
             (Err(error), Proposal::Command(script)) if error.kind == Kind::Parked => Some(script.clone()),
             (Err(_), _) => return verdict,
@@ -90,38 +101,42 @@ impl Engine<'_> {
             .config
             .limits
             .attempts
-            .map_or(self.choice.profile.pick(if state.is_repair { 4 } else { 8 }, 3), std::num::NonZero::get);
+            .map_or(self.choice.profile.pick(if state.is_repair { 4 } else { 8 }, 4), std::num::NonZero::get);
         // Where earlier tasks share the blame for a red check, a repair is likelier to help than more tries.
         let shares_blame = !state.is_repair && !run.changes().is_empty();
         let intent = Intent::of(&format!("{}\n{}", run.objective, state.task.wording()));
         let mut worker = Worker::new(self, state, &intent, route);
         let mut rejected: Vec<(Result<Proposal, String>, Rejection)> = Vec::new();
         let mut repeats = 0;
-        for attempt in 1..=attempts {
-            let awaited = state.awaited_command.clone().filter(|_| attempt == 1);
-            let proposal = awaited.map_or_else(|| worker.propose(), |script| Ok(Ok(Proposal::Command(script))))?;
-            let known =
-                rejected.iter().find(|(earlier, _)| *earlier == proposal).map(|(_, rejection)| rejection.clone());
-            repeats += u32::from(known.is_some());
-            let rejection = match (known, &proposal) {
-                (Some(rejection), Ok(Proposal::Edits(_))) => rejection,
-                (_, Err(problem)) => Rejection::Refused(problem.clone()),
-                (_, Ok(proposal)) => match self.submit(state, &intent, proposal)? {
-                    None => return Ok(None),
-                    Some(rejection) => rejection,
-                },
-            };
-            self.emit(Event::AttemptRejected {
-                task: state.task.id,
-                attempt,
-                reason: clip(&rejection.reason(), 4000),
+        for number in 1..=attempts {
+            let (proposal, verdict) = self.transaction(|attempt| {
+                let proposal = match state.awaited_command.clone().filter(|_| number == 1) {
+                    Some(script) => Ok(Proposal::Command(script)),
+                    None => worker.propose(attempt)?,
+                };
+                let known = rejected.iter().find(|(earlier, _)| *earlier == proposal && attempt.changes().is_empty());
+                repeats += u32::from(known.is_some());
+                let verdict = match (known, &proposal) {
+                    (Some((_, rejection)), Ok(Proposal::Edits(edits))) if !edits.is_empty() => Some(rejection.clone()),
+                    (_, Err(problem)) => Some(Rejection::Refused(problem.clone())),
+                    (_, Ok(proposal)) => self.submit(attempt, state, &intent, proposal)?,
+                };
+                worker.explorer.forget(attempt.changes())?;
+                Ok((proposal, verdict))
             })?;
+            let Some(rejection) = verdict else { return Ok(None) };
+            // A worker that says that nothing needs changing is believed, unless it has just tried a change.
+            if proposal == Ok(Proposal::Edits(Vec::new())) && matches!(rejection, Rejection::NoChange) && number == 1 {
+                return Ok(Some(rejection));
+            }
+            let reason = clip(&rejection.reason(), 4000);
+            self.emit(Event::AttemptRejected { task: state.task.id, attempt: number, reason })?;
             worker.reject(&rejection.reason(), rejection.is_red());
             rejected.push((proposal, rejection));
             let count = |kind: fn(&Rejection) -> bool| rejected.iter().filter(|(_, rejection)| kind(rejection)).count();
             if repeats >= MAX_REPEATS
                 || count(Rejection::is_doubt) >= MAX_DOUBTS
-                || (shares_blame && count(Rejection::is_red) >= self.choice.profile.pick(6, 2))
+                || (shares_blame && count(Rejection::is_red) >= self.choice.profile.pick(6, 3))
             {
                 break;
             }

@@ -49,6 +49,7 @@ impl Engine<'_> {
         };
         let uncertain = landed[keep..].iter().any(|state| state.uncertain);
         self.transaction(|attempt| {
+            attempt.hold();
             let reversal = self.workspace.reversal(landed[keep..].iter().map(|state| &state.changes[..]))?;
             attempt.keep(reversal.at_risk(uncertain))?;
             attempt.write(&reversal.changes)?;
@@ -82,7 +83,7 @@ impl Engine<'_> {
         run.status = match error.as_ref().map(|error| error.kind) {
             None => Status::Done,
             Some(Kind::Paused | Kind::Parked | Kind::Interrupted) => Status::Paused,
-            Some(Kind::Usage | Kind::Failed | Kind::PromptTooLong) => Status::Failed,
+            Some(Kind::Usage | Kind::Failed | Kind::Stuck | Kind::PromptTooLong) => Status::Failed,
         };
         run.evidence = if run.status == Status::Done { evidence(&run) } else { Evidence::None };
         run.model = self.model.name();

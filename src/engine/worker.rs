@@ -1,20 +1,20 @@
 //! One worker on one task: asks for a proposal, and asks again after a rejection.
 
 use super::Engine;
+use super::attempt::Attempt;
+use super::explorer::Explorer;
 use super::routing::Route;
 use crate::agents::code::Target;
-use crate::agents::rename::{self, Rename};
-use crate::agents::{Caller, Prompt, code, command, file_manager};
+use crate::agents::{Prompt, change, code, command, file_manager, rename};
 use crate::checklist::Agent;
 use crate::config::Profile;
-use crate::edit::TextFile;
 use crate::error::{Kind, Result};
-use crate::gate::Protection;
 use crate::intent::Intent;
 use crate::model::Reply;
+use crate::path::RelPath;
 use crate::run::TaskState;
-use crate::syntax::Language;
-use crate::text::{clip, mentions};
+use crate::text::clip;
+use crate::tools::Audience;
 use crate::workspace::{FileEdit, MAX_TEXT_BYTES};
 
 /// A small model that failed this often at file operations may do better with a command, and the reverse.
@@ -33,8 +33,9 @@ pub(super) struct Worker<'e> {
     route: Route,
     /// The first prompt, and the file as that shows it.
     briefed: Option<(Prompt, Option<Target>)>,
-    /// Asks only for two names, until that has failed.
-    renaming: bool,
+    /// The file that defines what is to be renamed. While it is set, only the two names are asked for.
+    renaming: Option<RelPath>,
+    pub explorer: Explorer<'e>,
     last_reply: Reply,
     /// What to tell the model of the last rejection.
     problem: Option<String>,
@@ -45,7 +46,9 @@ impl<'e> Worker<'e> {
     pub fn new(engine: &'e Engine<'e>, state: &'e TaskState, intent: &'e Intent, route: Route) -> Self {
         let is_refactor =
             matches!(route, Route::Code(Agent::CodeRefactor, _)) && engine.choice.profile == Profile::Small;
-        let renaming = is_refactor && engine.defines_named(&Intent::of(&state.task.description)).is_some();
+        let renaming = is_refactor.then(|| engine.defines_named(&Intent::of(&state.task.description))).flatten();
+        // A user's own checklist is run as it is.
+        let audience = Audience::Worker { may_revise: !engine.run.lock().given_checklist };
         Self {
             engine,
             state,
@@ -53,6 +56,7 @@ impl<'e> Worker<'e> {
             route,
             briefed: None,
             renaming,
+            explorer: Explorer::new(engine, Some(state.task.id), audience),
             last_reply: Reply::default(),
             problem: None,
             samples: 0,
@@ -60,11 +64,11 @@ impl<'e> Worker<'e> {
     }
 
     /// The inner error says what was wrong with the reply.
-    pub fn propose(&mut self) -> Result<Result<Proposal, String>> {
+    pub fn propose(&mut self, attempt: &mut Attempt) -> Result<Result<Proposal, String>> {
         let engine = self.engine;
         let (reply, target) = engine.fitting(|| {
             let (prompt, target) = self.next_prompt()?;
-            let reply = engine.calls(Some(self.state.task.id)).call(&prompt);
+            let reply = self.explorer.converse(attempt, &prompt);
             self.briefed.take_if(|_| reply.as_ref().is_err_and(|error| error.kind == Kind::PromptTooLong));
             let reply = reply?;
             Ok((Reply { text: prompt.without_examples(&reply.text).unwrap_or(reply.text), ..reply }, target))
@@ -72,12 +76,26 @@ impl<'e> Worker<'e> {
         self.samples += 1;
         self.last_reply = reply;
         let reply = &self.last_reply;
-        Ok(match (&self.route, target, self.renaming.then(|| rename::read(reply))) {
-            (.., Some(Ok(rename))) => self.renamed_everywhere(&rename)?.map(Proposal::Edits),
+        let own_file = target.as_ref().map(|target| &target.path);
+        let several =
+            (engine.choice.profile == Profile::Large).then(|| change::read(reply, own_file, self, self.intent));
+        if let Some(edits) = several.flatten() {
+            return Ok(edits.map(Proposal::Edits));
+        }
+        // Its looks may have changed the file since it was shown.
+        let is_drafted = |path: &RelPath| attempt.changes().iter().any(|change| change.path == *path);
+        let target = target.map(|target| match is_drafted(&target.path) {
+            true => Target { bytes: engine.workspace.read(&target.path), ..target },
+            false => target,
+        });
+        Ok(match (&self.route, target, self.renaming.as_ref().map(|home| (home, rename::read(reply)))) {
+            (.., Some((home, Ok(rename)))) => {
+                engine.rename_everywhere(home, self.intent, &rename)?.map(Proposal::Edits)
+            }
             (_, Some(Target { path, bytes: None, .. }), _)
                 if engine.workspace.exists(&path) && engine.workspace.read(&path).is_none() =>
             {
-                Err(format!("{path} is unreadable or over {} MiB, and cannot be edited as text", MAX_TEXT_BYTES >> 20))
+                Err(unreadable(&path))
             }
             (_, Some(target), _) => code::read(reply, &target, self.intent).map(|edit| Proposal::Edits(vec![edit])),
             (Route::Command, None, _) => command::read(reply).map(Proposal::Command),
@@ -93,7 +111,7 @@ impl<'e> Worker<'e> {
         match self.route {
             Route::Files if may_switch => self.route = Route::Command,
             Route::Command if may_switch && self.intent.handles_files() => self.route = Route::Files,
-            _ if self.renaming && self.samples > 1 => self.renaming = false,
+            _ if self.renaming.is_some() && self.samples > 1 => self.renaming = None,
             _ => return,
         }
         (self.briefed, self.problem) = (None, None);
@@ -115,51 +133,46 @@ impl<'e> Worker<'e> {
                 prompt.push_note(&format!("Note on an earlier try: {}", clip(problem, room / 8)))
             }
             (Some(problem), Profile::Large) => {
-                prompt.push_correction(&clip(&self.last_reply.text, room / 4), &clip(problem, room / 12))
+                prompt.push_correction(&clip(&self.last_reply.text, room / 4), &clip(problem, room / 10))
             }
         }
         Ok((prompt, target))
     }
 
-    fn brief(&self) -> Result<(Prompt, Option<Target>)> {
+    fn brief(&mut self) -> Result<(Prompt, Option<Target>)> {
         let (engine, prompts) = (self.engine, &self.engine.prompts);
         let path = if let Route::Code(_, path) = &self.route { Some(path) } else { None };
         let (briefing, target) = engine.brief(self.state, path)?;
+        let shown = briefing.shown.iter().filter_map(|path| Some((path.clone(), engine.workspace.read(path)?)));
+        self.explorer.seen.extend(shown);
         let prompt = match &self.route {
-            Route::Code(..) if self.renaming => rename::prompt(prompts, &briefing),
+            Route::Code(..) if self.renaming.is_some() => rename::prompt(prompts, &briefing),
             Route::Code(agent, path) => code::prompt(prompts, *agent, &briefing, path),
             Route::Command => command::prompt(prompts, &briefing, engine.settings.config.sandbox.network),
             Route::Files => file_manager::prompt(prompts, &briefing),
         };
         Ok((prompt?, target))
     }
+}
 
-    /// Protected files keep the old name; the check then tells whether that matters.
-    fn renamed_everywhere(&self, Rename { old, new }: &Rename) -> Result<Result<Vec<FileEdit>, String>> {
-        if !self.intent.names(old) || !self.intent.names(new) {
-            return Ok(Err("copy both names from the task".to_owned()));
-        }
+impl change::Files for Worker<'_> {
+    fn target(&self, given: &str, rewrites: bool) -> Result<Target, String> {
         let workspace = &self.engine.workspace;
-        let protection = Protection::new(&self.engine.state(), &self.engine.settings)?;
-        let Some(home) = self.engine.defines_named(&Intent::of(&self.state.task.description)) else {
-            return Ok(Err(format!("nothing defines {old}")));
+        let path = workspace.resolve(given)?;
+        let bytes = match (workspace.read(&path), self.explorer.seen.get(&path)) {
+            (None, _) if workspace.exists(&path) => return Err(unreadable(&path)),
+            (Some(_), _) if path.is_secret() => return Err(format!("{path} is a secret file")),
+            // What the user saved since the model saw the file is merged, not overwritten.
+            (Some(_), Some(seen)) if rewrites => Some(seen.clone()),
+            (Some(now), None) if rewrites && !now.is_empty() => {
+                return Err(format!("{path} exists; read it before you replace its text, or give edits"));
+            }
+            (now, _) => now,
         };
-        let edit = |path| {
-            let (language, base) =
-                (Language::of(&path).filter(|_| path.extension() == home.extension())?, workspace.read(&path)?);
-            let file = TextFile::decode(&base)
-                .filter(|file| mentions(&file.text, old) && (path == home || mentions(&file.text, home.stem())))?;
-            let imports_home =
-                |line: &&str| mentions(line, home.stem()) && (line.contains("import ") || line.contains("require("));
-            let is_owner = |owner: &str| {
-                owner == "exports" || file.text.lines().filter(imports_home).any(|line| mentions(line, owner))
-            };
-            Some(file.encode(&language.rename(&file.text, old, new, is_owner)).map(|content| FileEdit::Write {
-                path,
-                base: Some(base),
-                content,
-            }))
-        };
-        Ok(workspace.files().into_iter().filter(|path| !protection.covers(path)).filter_map(edit).collect())
+        Ok(Target { path, bytes, shown: 0..usize::MAX, neighbours: None })
     }
+}
+
+fn unreadable(path: &RelPath) -> String {
+    format!("{path} is unreadable or over {} MiB, and cannot be edited as text", MAX_TEXT_BYTES >> 20)
 }

@@ -43,7 +43,10 @@ pub fn probe(choice: &ModelChoice, cancel: &CancellationToken) -> Result<String>
     }
     let messages = vec![Message::new(Speaker::User, "Say OK.")];
     let started = std::time::Instant::now();
-    model.complete(&Request { role: "doctor", messages, schema: None, temperature: 0.0, max_tokens: 16 }, &mut Deaf)?;
+    model.complete(
+        &Request { role: "doctor", messages, schema: None, tools: Vec::new(), temperature: 0.0, max_tokens: 16 },
+        &mut Deaf,
+    )?;
     Ok(format!("{choice} answered in {:.1} s", started.elapsed().as_secs_f32()))
 }
 
@@ -65,6 +68,9 @@ pub struct Request {
     pub messages: Vec<Message>,
     /// Constrains the reply to this JSON schema, where the model's host can.
     pub schema: Option<serde_json::Value>,
+    /// What the model may call instead of answering.
+    #[allow(dead_code)]
+    pub tools: Vec<ToolSpec>,
     pub temperature: f32,
     pub max_tokens: u32,
 }
@@ -74,6 +80,27 @@ pub struct Message {
     #[serde(rename = "role")]
     pub speaker: Speaker,
     pub content: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// The call that a tool's message answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_call_id: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON schema of an object.
+    pub parameters: serde_json::Value,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// JSON as the model wrote it, which may be broken.
+    pub arguments: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -82,11 +109,13 @@ pub enum Speaker {
     System,
     User,
     Assistant,
+    Tool,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Reply {
     pub text: String,
+    pub tool_calls: Vec<ToolCall>,
     /// The reply cap was reached, so the text is not whole.
     pub cut_off: bool,
     pub prompt_tokens: u32,
@@ -104,12 +133,26 @@ pub trait Listener {
 
 impl Message {
     pub fn new(speaker: Speaker, content: impl Into<String>) -> Self {
-        Self { speaker, content: content.into() }
+        Self { speaker, content: content.into(), tool_calls: Vec::new(), tool_call_id: None }
+    }
+
+    /// The reply as the next request tells it.
+    pub fn from_reply(reply: &Reply) -> Self {
+        Self { tool_calls: reply.tool_calls.clone(), ..Self::new(Speaker::Assistant, reply.text.clone()) }
+    }
+
+    pub fn answering(call: &ToolCall, result: String) -> Self {
+        Self { tool_call_id: Some(call.id.clone()), ..Self::new(Speaker::Tool, result) }
+    }
+
+    pub fn estimated_tokens(&self) -> u32 {
+        let texts = self.tool_calls.iter().flat_map(|call| [&call.name, &call.arguments]).chain([&self.content]);
+        texts.map(|text| crate::text::estimate_tokens(text)).fold(4, u32::saturating_add)
     }
 }
 
 impl Request {
     pub fn estimated_tokens(&self) -> u32 {
-        self.messages.iter().map(|message| crate::text::estimate_tokens(&message.content) + 4).sum()
+        self.messages.iter().map(Message::estimated_tokens).fold(0, u32::saturating_add)
     }
 }

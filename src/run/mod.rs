@@ -52,6 +52,12 @@ pub struct Run {
     pub kept: Vec<PathBuf>,
     /// Protected files that the user released when approving the plan.
     pub lifted: Vec<RelPath>,
+    /// What the user has said along the way that holds for the whole run.
+    pub instructions: Vec<String>,
+    /// How often a worker has revised the plan.
+    pub revisions: u32,
+    /// It only keeps the books of something that is no run, such as a chat.
+    pub is_aside: bool,
     pub permits: Vec<Permit>,
     /// A digest of the manifests as they were when `setup` last succeeded.
     pub set_up_for: Option<String>,
@@ -266,6 +272,24 @@ impl Run {
                 self.settle_task(dependant, TaskStatus::Blocked, &format!("it depends on task {id}"))
             });
         }
+    }
+
+    /// Drops a pending task. Those that waited for it wait for `successor`.
+    pub fn drop_keeping_order(&mut self, id: TaskId, successor: TaskId, reason: &str) {
+        self.settle_task(id, TaskStatus::Dropped, reason);
+        for state in self.tasks.iter_mut().filter(|state| state.task.depends_on.contains(&id) && id != successor) {
+            state.task.depends_on.extend((state.task.id != successor).then_some(successor));
+        }
+    }
+
+    /// Puts a chain of tasks between one task and those that wait for it.
+    pub fn insert_after(&mut self, id: TaskId, chain: Vec<Task>) {
+        let is_repair = self.task(id).is_some_and(|state| state.is_repair);
+        for state in self.tasks.iter_mut().filter(|state| state.task.depends_on.contains(&id)) {
+            state.task.depends_on.extend(chain.last().map(|last| last.id));
+        }
+        let place = self.tasks.iter().position(|state| state.task.id == id).map_or(self.tasks.len(), |at| at + 1);
+        self.tasks.splice(place..place, chain.into_iter().map(|task| TaskState { is_repair, ..TaskState::new(task) }));
     }
 
     pub fn first_failed(&self) -> Option<&TaskState> {

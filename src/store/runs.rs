@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::run::{Evidence, Run, Status, label};
 
+const LISTED: &str = "summary ->> 'aside' IS NOT 1";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunSummary {
     pub run: String,
@@ -24,6 +26,8 @@ pub struct RunSummary {
     pub tasks_total: usize,
     #[serde(default)]
     pub pruned: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub aside: bool,
 }
 
 impl Store {
@@ -40,6 +44,7 @@ impl Store {
             tasks_settled: run.tasks.iter().filter(|state| state.is_settled()).count(),
             tasks_total: run.tasks.len(),
             pruned: run.pruned,
+            aside: run.is_aside,
         };
         let write = |connection: &mut Connection| {
             let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
@@ -80,7 +85,7 @@ impl Store {
             }
             None => (
                 self.select(
-                    "SELECT record FROM runs WHERE workspace = ?1 ORDER BY number DESC LIMIT 1",
+                    &format!("SELECT record FROM runs WHERE workspace = ?1 AND {LISTED} ORDER BY number DESC LIMIT 1"),
                     [workspace.to_string_lossy()],
                 )?,
                 format!("there is no run yet in {}", workspace.display()),
@@ -94,7 +99,9 @@ impl Store {
 
     /// The latest run in the workspace that got further than a plan.
     pub fn last_worked(&self, workspace: &Path) -> Result<Option<Run>> {
-        let query = "SELECT record FROM runs WHERE workspace = ?1 AND status != 'planned' ORDER BY number DESC LIMIT 1";
+        let query = &format!(
+            "SELECT record FROM runs WHERE workspace = ?1 AND status != 'planned' AND {LISTED} ORDER BY number DESC LIMIT 1"
+        );
         Ok(self.select(query, [workspace.to_string_lossy()])?.pop())
     }
 
@@ -136,7 +143,9 @@ impl Store {
 
     /// Newest first.
     pub fn summaries(&self, workspace: Option<&Path>, limit: u32) -> Result<Vec<RunSummary>> {
-        let query = "SELECT summary FROM runs WHERE ?1 IS NULL OR workspace = ?1 ORDER BY number DESC LIMIT ?2";
+        let query = &format!(
+            "SELECT summary FROM runs WHERE (?1 IS NULL OR workspace = ?1) AND {LISTED} ORDER BY number DESC LIMIT ?2"
+        );
         self.select(query, params![workspace.map(Path::to_string_lossy), limit])
     }
 

@@ -120,7 +120,7 @@ impl Workspace {
         Some(TextFile::decode(&self.read(path)?)?.text)
     }
 
-    fn content_of(&self, entry: Option<&Entry>) -> Result<Option<Vec<u8>>> {
+    pub fn content_of(&self, entry: Option<&Entry>) -> Result<Option<Vec<u8>>> {
         entry.and_then(Entry::blob).map(|blob| self.blobs.get(blob)).transpose()
     }
 

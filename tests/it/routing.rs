@@ -63,6 +63,7 @@ fn every_request_streams_and_only_decisions_carry_a_schema() {
             assert_eq!(request.body["stream"], true);
             let format = &request.body["response_format"];
             match request.role.as_str() {
+                "planner" if project.profile == Profile::Large => assert!(format.is_null(), "a schema bars tool calls"),
                 "planner" | "assigner" => assert_eq!(format["type"], "json_schema", "for {}", request.role),
                 "code_writer" | "code_refactor" => assert!(format.is_null(), "code must not travel in JSON"),
                 _ => {}

@@ -3,10 +3,12 @@
 mod edits;
 mod fence;
 mod json;
+mod sections;
 
 pub use edits::replacements;
 pub use fence::{before_examples, code_block, talks_on_after_code};
 pub use json::{json, lenient_json};
+pub use sections::{Section, sections};
 
 use crate::model::Reply;
 

@@ -31,6 +31,17 @@ pub fn describe(event: &Event) -> Option<String> {
             let rows: String = tasks.iter().map(|task| format!("\n  {}", inert(&task_line(task)))).collect();
             format!("\n{}{rows}", paint(if *repair { "Repair" } else { "Plan" }).bold())
         }
+        Event::PlanRevised { reason, added } => {
+            let rows: String = added.iter().map(|task| format!("\n  + {}", inert(&task_line(task)))).collect();
+            format!("  {}{rows}", paint(reason).yellow())
+        }
+        Event::ToolCalled { name, arguments, ok, result, .. } => {
+            let values = serde_json::from_str::<serde_json::Map<_, _>>(arguments).unwrap_or_default().into_values();
+            let words: Vec<String> =
+                values.map(|value| value.as_str().map_or(value.to_string(), str::to_owned)).collect();
+            let problem = if *ok { String::new() } else { format!("\n    {}", title(result, 200)) };
+            paint(&format!("  · {name} {}{problem}", title(&words.join(" "), 120))).dim().to_string()
+        }
         Event::TaskStarted { task, description } => {
             format!("\n{}", paint(&format!("Task {task}: {}", title(description, 200))).bold())
         }

@@ -52,9 +52,9 @@ impl Live {
             Event::TaskDropped { task: Some(task), .. } => settle(*task, TaskStatus::Dropped),
             Event::Planned { tasks, repair } => {
                 self.tasks.retain(|_| *repair);
-                self.tasks
-                    .extend(tasks.iter().map(|task| (task.id, title(&task.description, 200), TaskStatus::Pending)));
+                self.add(tasks);
             }
+            Event::PlanRevised { added, .. } => self.add(added),
             Event::ModelCalled { prompt_tokens, completion_tokens, .. } => {
                 self.tokens += prompt_tokens + completion_tokens
             }
@@ -67,6 +67,10 @@ impl Live {
         if let (Event::Waiting { seconds, .. }, Some(bar)) = (event, &self.bar) {
             bar.set_style(self.style(Instant::now().checked_add(Duration::from_secs_f64(*seconds))));
         }
+    }
+
+    fn add(&mut self, tasks: &[crate::checklist::Task]) {
+        self.tasks.extend(tasks.iter().map(|task| (task.id, title(&task.description, 200), TaskStatus::Pending)));
     }
 
     pub fn streaming(&mut self, role: &str, so_far: &str) {

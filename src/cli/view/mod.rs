@@ -16,7 +16,7 @@ pub use summary::{summary, task_line};
 use super::{output, signals};
 use crate::engine::{Finished, Front, Host};
 use crate::error::Result;
-use crate::events::{Event, Question};
+use crate::events::{Event, Question, QuestionKind};
 use crate::text::inert;
 
 pub struct Console {
@@ -26,7 +26,7 @@ pub struct Console {
     live: Option<Mutex<live::Live>>,
     /// The question whose prompt is on the screen.
     posed: Mutex<Option<i64>>,
-    started: Instant,
+    started: Mutex<Instant>,
 }
 
 impl Console {
@@ -38,7 +38,7 @@ impl Console {
             hides_plan: false,
             live: is_live.then(Mutex::default),
             posed: Mutex::default(),
-            started: Instant::now(),
+            started: Mutex::new(Instant::now()),
         }
     }
 
@@ -50,11 +50,29 @@ impl Console {
         Ok(Host { front: self, cancel: signals::cancel_on_signal()? })
     }
 
+    pub fn hide_live(&self) {
+        self.live.iter().for_each(|live| live.lock().hide());
+    }
+
+    /// The next line of a conversation. `None` at the end of the input, or on a signal.
+    pub fn next_message(&self, cancel: &tokio_util::sync::CancellationToken) -> Option<String> {
+        let line = if std::io::stdin().is_terminal() {
+            let _ = console::Term::stderr().write_str(&format!("\n{} ", style(">").bold().for_stderr()));
+            let mut polls = std::iter::repeat_with(|| keyboard::read_line(Duration::from_millis(100), "/quit"));
+            polls.find(|line| line.is_some() || cancel.is_cancelled())??
+        } else {
+            std::io::stdin().lines().next()?.ok()?.trim().to_owned()
+        };
+        *self.started.lock() = Instant::now();
+        self.live.iter().for_each(|live| *live.lock() = live::Live::default());
+        Some(line)
+    }
+
     /// Prints the closing summary, and gives the command's result.
-    pub fn conclude(self, Finished { run, usage, error }: Finished) -> Result<()> {
-        drop(self.live);
+    pub fn conclude(&self, Finished { run, usage, error }: Finished) -> Result<()> {
+        self.hide_live();
         if !self.json {
-            output::print_styled(&summary(&run, usage, Some(self.started.elapsed())));
+            output::print_styled(&summary(&run, usage, Some(self.started.lock().elapsed())));
         }
         error.map_or(Ok(()), |mut error| {
             if error.kind == crate::error::Kind::Interrupted {
@@ -87,14 +105,14 @@ impl Front for Console {
 
     fn poll_answer(&self, question: &Question, patience: Duration) -> Option<String> {
         if self.posed.lock().replace(question.id) != Some(question.id) {
-            self.live.iter().for_each(|live| live.lock().hide());
+            self.hide_live();
             // The details below the first line have just been shown.
-            let shows_all = self.json || question.kind == crate::events::QuestionKind::Permission;
+            let shows_all = self.json || matches!(question.kind, QuestionKind::Permission | QuestionKind::Worker);
             let text = if shows_all { &question.text } else { question.text.lines().next().unwrap_or_default() };
             let (text, choices) =
                 (style(inert(text)).bold().for_stderr(), style(question.kind.choices()).dim().for_stderr());
             let _ = console::Term::stderr().write_str(&format!("\n{text}\n{choices}\n> "));
         }
-        keyboard::read_line(patience)
+        keyboard::read_line(patience, "quit")
     }
 }

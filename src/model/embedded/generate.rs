@@ -76,7 +76,13 @@ pub fn reply(
     let written = tokens.len() - prompt_length;
     tracing::debug!(reused = shared, read = prompt_length - shared, ?reading, written, writing = ?started.elapsed() - reading, "embedded model");
     let text = String::from_utf8_lossy(&bytes).into_owned();
-    Ok(Ok(Reply { text, cut_off, prompt_tokens: prompt_length as u32, completion_tokens: written.max(1) as u32 }))
+    Ok(Ok(Reply {
+        text,
+        tool_calls: Vec::new(),
+        cut_off,
+        prompt_tokens: prompt_length as u32,
+        completion_tokens: written.max(1) as u32,
+    }))
 }
 
 /// Replies copy much from the prompt, so what followed the last few tokens before is likely to follow again.

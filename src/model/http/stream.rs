@@ -64,6 +64,7 @@ impl Assembly {
             prompt_tokens: self.prompt_tokens.unwrap_or_else(|| request.estimated_tokens()),
             completion_tokens: self.completion_tokens.unwrap_or_else(|| estimate_tokens(&self.text).max(1)),
             text: self.text,
+            tool_calls: Vec::new(),
             cut_off,
         })
     }

@@ -1,0 +1,61 @@
+//! A change to several files, which any worker may give in the large profile.
+
+use super::code::{self, Target};
+use super::reply::{self, Section};
+use crate::intent::Intent;
+use crate::model::Reply;
+use crate::path::RelPath;
+use crate::workspace::FileEdit;
+
+/// How the engine shows files to this parser, which touches none.
+pub trait Files {
+    /// `rewrites` says that the whole text is to be replaced. The error is the reason for refusing the path.
+    fn target(&self, path: &str, rewrites: bool) -> Result<Target, String>;
+}
+
+/// `None` where the reply names no file, and so is in its role's own form.
+pub fn read(
+    reply: &Reply,
+    own: Option<&RelPath>,
+    files: &dyn Files,
+    intent: &Intent,
+) -> Option<Result<Vec<FileEdit>, String>> {
+    let answer = reply::answer(reply).ok()?;
+    let (preamble, mut sections) = reply::sections(answer);
+    if sections.is_empty() {
+        let is_done = answer.trim_end().lines().last().is_some_and(|line| line.trim_matches([' ', '*', '.']) == "DONE");
+        let has_change = answer.contains("```") || answer.contains("<<<<<<<") || answer.trim_start().starts_with('{');
+        return (is_done && !has_change).then_some(Ok(Vec::new()));
+    }
+    if has_edits(&preamble) {
+        let Some(path) = own else { return Some(Err("each edit needs a FILE: line above it".to_owned())) };
+        sections.insert(0, Section::File { path: path.to_string(), body: preamble });
+    }
+    Some(sections.into_iter().try_fold(Vec::new(), |mut edits, section| {
+        edits.push(edit_of(section, &edits, files, intent)?);
+        Ok(edits)
+    }))
+}
+
+fn has_edits(text: &str) -> bool {
+    !reply::replacements(text).is_ok_and(|edits| edits.is_empty())
+}
+
+fn edit_of(section: Section, earlier: &[FileEdit], files: &dyn Files, intent: &Intent) -> Result<FileEdit, String> {
+    let (path, body) = match section {
+        Section::Delete(path) => return Ok(FileEdit::Delete(path)),
+        Section::Move { from, to } => return Ok(FileEdit::Move { from, to }),
+        Section::File { path, body } => (path, body),
+    };
+    let mut target = files.target(&path, !has_edits(&body))?;
+    // A file may be edited after it was moved or written in the same reply.
+    for edit in earlier {
+        match edit {
+            FileEdit::Write { path, content, .. } if *path == target.path => target.bytes = Some(content.clone()),
+            FileEdit::Move { from, to } if *to == path => target.bytes = files.target(from, false)?.bytes,
+            FileEdit::Delete(deleted) if *deleted == path => target.bytes = None,
+            _ => {}
+        }
+    }
+    code::edit(&body, &target, intent).map_err(|problem| format!("{path}: {problem}"))
+}

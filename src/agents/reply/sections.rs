@@ -1,0 +1,75 @@
+//! Cuts a reply at its `FILE:`, `MOVE:` and `DELETE:` lines. One that stands inside code is code.
+
+use crate::text::pattern;
+
+#[derive(Debug, PartialEq)]
+pub enum Section {
+    File { path: String, body: String },
+    Move { from: String, to: String },
+    Delete(String),
+}
+
+/// The first value is the text that belongs to no file.
+pub fn sections(answer: &str) -> (String, Vec<Section>) {
+    let (mut preamble, mut sections) = (String::new(), Vec::new());
+    let (mut open_fences, mut in_edit) = (Vec::new(), false);
+    for line in answer.lines() {
+        if let Some(section) = heading(line).filter(|_| open_fences.is_empty() && !in_edit) {
+            sections.push(section);
+            continue;
+        }
+        if in_edit || pattern!(r"^\s*<{5,9} ?SEARCH\s*$").is_match(line) {
+            in_edit = !pattern!(r"^\s*>{5,9} ?REPLACE\s*$").is_match(line);
+        } else {
+            follow_fences(&mut open_fences, line);
+        }
+        match sections.last_mut() {
+            Some(Section::File { body, .. }) => body.extend([line, "\n"]),
+            _ => preamble.extend([line, "\n"]),
+        }
+    }
+    (preamble, sections)
+}
+
+fn heading(line: &str) -> Option<Section> {
+    let (_, [kind, rest]) = pattern!(r"^[#* ]*(FILE|MOVE|DELETE):[* ]*(\S.*?)[*\s]*$").captures(line)?.extract();
+    let plain = |path: &str| path.trim().trim_matches('`').to_owned();
+    Some(match (kind, rest.split_once("->")) {
+        ("FILE", _) => Section::File { path: plain(rest), body: String::new() },
+        ("DELETE", _) => Section::Delete(plain(rest)),
+        (_, ends) => ends.map_or(Section::Move { from: plain(rest), to: String::new() }, |(from, to)| Section::Move {
+            from: plain(from),
+            to: plain(to),
+        }),
+    })
+}
+
+/// A shorter fence inside a longer one is text; one of the same length opens a block only if it has a label.
+fn follow_fences<'t>(open: &mut Vec<&'t str>, line: &'t str) {
+    let Some(found) = pattern!(r"^ {0,3}(`{3,}|~{3,})([^`]*)$").captures(line) else { return };
+    let (_, [marks, label]) = found.extract();
+    match open.last() {
+        Some(outer) if !marks.starts_with(outer) => {}
+        Some(_) if label.trim().is_empty() => drop(open.pop()),
+        _ => open.push(marks),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::edit::seeded_cases())]
+
+        #[test]
+        fn a_heading_inside_code_is_code(code in "((FILE: x|DELETE: y|```|```py|[a-z界 ]{0,8})\n){0,8}") {
+            for body in [format!("`````\n{code}`````\n"), format!("<<<<<<< SEARCH\n{code}=======\n>>>>>>> REPLACE\n")] {
+                let expected = vec![Section::File { path: "a".into(), body: body.clone() }, Section::Delete("b".into())];
+                prop_assert_eq!(sections(&format!("FILE: a\n{body}DELETE: b")).1, expected);
+            }
+        }
+    }
+}

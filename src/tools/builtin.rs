@@ -1,0 +1,70 @@
+//! How the built-in tools are described to a model.
+
+use serde_json::{Value, json};
+
+use super::Audience;
+use crate::model::ToolSpec;
+
+fn spec(name: &str, description: &str, required: &[&str], properties: Value) -> ToolSpec {
+    let parameters = json!({"type": "object", "properties": properties, "required": required});
+    ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters }
+}
+
+pub fn specs(audience: Audience, has_check: bool) -> Vec<ToolSpec> {
+    let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let place = json!({"type": "string", "description": "A file, folder or glob. Default: everywhere."});
+    let fate = match audience {
+        Audience::Worker { .. } => "What it changes in the project becomes part of your change",
+        Audience::Planner | Audience::Chat => "What it changes in the project is reverted afterwards",
+    };
+    let run = format!(
+        "Run a shell command in the project's folder, inside a sandbox, without a terminal. {fate}, so keep scratch \
+         files in $TMPDIR. No process outlives it."
+    );
+    let mut specs = vec![
+        spec(
+            "read_file",
+            "Read a file, or a range of its lines, counted from 1.",
+            &["path"],
+            json!({"path": text, "start_line": number, "end_line": number}),
+        ),
+        spec("list_files", "List the project's files.", &[], json!({"path": place})),
+        spec(
+            "search",
+            "Find the lines that match a regular expression.",
+            &["pattern"],
+            json!({"pattern": text, "path": place}),
+        ),
+        spec("find_code", "Rank the project's code against a description.", &["query"], json!({"query": text})),
+        spec("outline", "List a file's definitions with their lines.", &["path"], json!({"path": text})),
+        spec("run", &run, &["command"], json!({"command": text})),
+    ];
+    if has_check {
+        let about = "Run the project's check, or only the named tests.";
+        specs.push(spec("run_check", about, &[], json!({"tests": {"type": "array", "items": text}})));
+    }
+    if audience == Audience::Chat {
+        let about = "Start a run that plans, makes and checks changes. Only when the user asks for a change.";
+        specs.push(spec("start_run", about, &["objective"], json!({"objective": text})));
+    } else {
+        let about =
+            "Ask the user what only they can know. They may be away for hours, so decide yourself where you can.";
+        specs.push(spec("ask_user", about, &["question"], json!({"question": text})));
+    }
+    if let Audience::Worker { may_revise } = audience {
+        let about = "Put your last rejected change back into the files, to examine it or to send only a correction.";
+        specs.push(spec("reapply", about, &[], json!({})));
+        let fields = json!({"description": text, "file_path": text, "context": text, "check": text});
+        let task = json!({"type": "object", "properties": fields, "required": ["description"]});
+        specs.extend(may_revise.then(|| {
+            spec(
+                "revise_plan",
+                "Use when the plan has turned out wrong. The tasks in `add` are done next, in order. `drop` names \
+                 pending tasks by id. To split your own task, drop it and add its parts.",
+                &["reason"],
+                json!({"reason": text, "add": {"type": "array", "items": task}, "drop": {"type": "array", "items": number}}),
+            )
+        }));
+    }
+    specs
+}

@@ -1,0 +1,142 @@
+//! The looks that only read. Each error is what the model is told.
+
+use std::collections::BTreeMap;
+
+use crate::config::globs;
+use crate::context::{Excerpt, rank};
+use crate::edit::TextFile;
+use crate::path::RelPath;
+use crate::syntax::{all_items, items_of};
+use crate::text::{counted, indentation, nearest, title};
+use crate::workspace::Workspace;
+
+const MAX_LISTED: usize = 300;
+const MAX_MATCHES: usize = 100;
+const MAX_HITS: usize = 12;
+const MAX_PATTERN_MEMORY: usize = 1 << 20;
+
+pub struct Reader<'w> {
+    pub workspace: &'w Workspace,
+    pub max_bytes: usize,
+}
+
+/// A text file as it was read.
+pub struct Opened {
+    pub path: RelPath,
+    pub bytes: Vec<u8>,
+    text: String,
+}
+
+impl Reader<'_> {
+    pub fn open(&self, given: &str) -> Result<Opened, String> {
+        let path = self.workspace.resolve(given)?;
+        if path.is_secret() || self.workspace.resolve_itself(given)?.is_secret() {
+            return Err(format!("{given} is a secret file"));
+        }
+        if !self.workspace.exists(&path) {
+            let files = self.workspace.files();
+            let namesake = files.iter().find(|file| file.name() == path.name()).map(RelPath::as_str);
+            let close = namesake.or_else(|| nearest(path.as_str(), files.iter().map(RelPath::as_str)));
+            return Err(format!(
+                "there is no {path}{}",
+                close.map(|name| format!("; the nearest is {name}")).unwrap_or_default()
+            ));
+        }
+        let unreadable = || format!("{path} is a folder, not text, or over 2 MiB");
+        let bytes = self.workspace.read(&path).ok_or_else(unreadable)?;
+        let text = TextFile::decode(&bytes).ok_or_else(unreadable)?.text;
+        Ok(Opened { path, bytes, text })
+    }
+
+    pub fn read(
+        &self,
+        Opened { path, text, .. }: &Opened,
+        first: Option<usize>,
+        last: Option<usize>,
+    ) -> Result<String, String> {
+        let total = text.lines().count();
+        let wanted = first.unwrap_or(1).saturating_sub(1)..last.unwrap_or(total).min(total);
+        if wanted.is_empty() && total > 0 {
+            return Err(format!("{path} has {}, and none in that range", counted(total, "line")));
+        }
+        let excerpt = Excerpt::of(path, text, wanted.clone(), self.max_bytes.saturating_sub(500));
+        Ok(match excerpt.lines.end {
+            end if end == wanted.start && total > 0 => format!("Line {} is too long to show.", end + 1),
+            end if end < wanted.end => {
+                format!("{excerpt}\nCut to fit; it has {total} lines. Go on at line {}.", end + 1)
+            }
+            _ if excerpt.is_whole() => excerpt.to_string(),
+            _ => format!("{excerpt}\nThe file has {total} lines."),
+        })
+    }
+
+    pub fn outline(&self, Opened { path, text, .. }: &Opened) -> String {
+        let (lines, items): (Vec<&str>, _) = (text.lines().collect(), items_of(path, text));
+        let rows = all_items(&items).into_iter().filter(|item| item.is_named()).filter_map(|item| {
+            let line = lines.get(item.signature_line)?;
+            Some(format!("\n{}-{}: {}{}", item.lines.start + 1, item.lines.end, indentation(line), title(line, 140)))
+        });
+        format!("{path}, {}{}", counted(lines.len(), "line"), rows.collect::<String>())
+    }
+
+    /// Where there are too many, the files of each folder are only counted.
+    pub fn list(&self, place: Option<&str>) -> Result<String, String> {
+        let files = self.files_in(place)?;
+        let shown_to = |depth: usize| {
+            let mut rows = BTreeMap::<&str, usize>::new();
+            for path in files.iter().map(RelPath::as_str) {
+                *rows.entry(path.match_indices('/').nth(depth).map_or(path, |(at, _)| &path[..=at])).or_default() += 1;
+            }
+            rows
+        };
+        let rows = (0..8).rev().map(shown_to).find(|rows| rows.len() <= MAX_LISTED).unwrap_or_else(|| shown_to(0));
+        let row = |(name, count): (&str, usize)| {
+            if name.ends_with('/') { format!("{name} ({})", counted(count, "file")) } else { name.to_owned() }
+        };
+        Ok(if rows.is_empty() {
+            "No files.".to_owned()
+        } else {
+            rows.into_iter().map(row).collect::<Vec<_>>().join("\n")
+        })
+    }
+
+    pub fn search(&self, pattern: &str, place: Option<&str>) -> Result<String, String> {
+        let compile =
+            |source: &str| regex::RegexBuilder::new(source).size_limit(MAX_PATTERN_MEMORY).multi_line(true).build();
+        // Text such as `total(` is meant as it stands.
+        let matcher =
+            compile(pattern).or_else(|_| compile(&regex::escape(pattern))).map_err(|cause| cause.to_string())?;
+        let (mut rows, mut more) = (Vec::new(), Vec::new());
+        for path in self.files_in(place)? {
+            let Some(text) = self.workspace.text(&path).filter(|text| matcher.is_match(text)) else { continue };
+            let mut found = (1..).zip(text.lines()).filter(|(_, line)| matcher.is_match(line));
+            let room = MAX_MATCHES - rows.len();
+            rows.extend(found.by_ref().take(room).map(|(row, line)| format!("{path}:{row}: {}", title(line, 200))));
+            more.extend(Some(found.count()).filter(|&count| count > 0).map(|count| format!("{path} ({count})")));
+        }
+        rows.extend((!more.is_empty()).then(|| format!("Further matches in: {}", title(&more.join(", "), 2000))));
+        Ok(if rows.is_empty() { "No line matches.".to_owned() } else { rows.join("\n") })
+    }
+
+    pub fn find(&self, query: &str) -> String {
+        let hits = rank(self.workspace, &self.workspace.files(), query);
+        let row =
+            |hit: &crate::context::Hit| format!("{}:{}-{} {}", hit.path, hit.lines.start + 1, hit.lines.end, hit.name);
+        let rows: Vec<String> = hits.iter().take(MAX_HITS).map(row).collect();
+        if rows.is_empty() { "Nothing shares a word with that.".to_owned() } else { rows.join("\n") }
+    }
+
+    fn files_in(&self, place: Option<&str>) -> Result<Vec<RelPath>, String> {
+        let mut files = self.workspace.files();
+        let Some(place) = place.map(str::trim).filter(|place| !matches!(*place, "" | "." | "./" | "/")) else {
+            return Ok(files);
+        };
+        if let Some(path) = self.workspace.resolve(place).ok().filter(|path| self.workspace.exists(path)) {
+            files.retain(|file| *file == path || file.inside(&path).is_some());
+        } else {
+            let pattern = globs(&[place.to_owned()]).map_err(|error| error.message)?;
+            files.retain(|file| pattern.is_match(file.as_str()));
+        }
+        if files.is_empty() { Err(format!("{place} holds no file, or only ignored ones")) } else { Ok(files) }
+    }
+}
