@@ -40,7 +40,7 @@ impl Chat {
                 Ok(news) => news.iter().for_each(|news| chat.note(news)),
                 // A person can try again; a script must hear of the failure.
                 Err(error) if error.kind != Kind::Interrupted && std::io::stdin().is_terminal() => {
-                    drop(output::report(&error))
+                    output::report(&error);
                 }
                 Err(error) => return Err(error),
             }
@@ -56,7 +56,7 @@ impl Chat {
         let news = format!("The run for \"{}\" is {}{reason}", run.objective, label(run.status));
         match console.conclude(finished) {
             Err(error) if error.kind == Kind::Interrupted => return Err(error),
-            concluded => drop(concluded.map_err(|error| output::report(&error))),
+            concluded => concluded.unwrap_or_else(|error| output::report(&error)),
         }
         Ok(news)
     }

@@ -143,7 +143,7 @@ pub fn main() -> ExitCode {
     let Cli { command, mut common } = Cli::parse();
     common.set = every_assignment().unwrap_or(common.set);
     output::start_logging();
-    execute(command, &common).unwrap_or_else(|error| output::report(&error))
+    execute(command, &common).inspect_err(output::report).unwrap_or_else(|error| error.kind.exit_code().into())
 }
 
 fn execute(command: Command, common: &Common) -> Result<ExitCode> {

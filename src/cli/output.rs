@@ -1,7 +1,6 @@
 //! Writing to the two streams. A closed pipe is not an error.
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use console::style;
 
@@ -29,7 +28,7 @@ pub fn warn(message: &str) {
     progress(&format!("{} {}", style("warning:").yellow().bold().for_stderr(), inert(message)));
 }
 
-pub fn report(error: &Error) -> ExitCode {
+pub fn report(error: &Error) {
     let label = match error.kind {
         Kind::Paused | Kind::Parked | Kind::Interrupted => style("paused:").yellow(),
         _ => style("error:").red(),
@@ -38,7 +37,6 @@ pub fn report(error: &Error) -> ExitCode {
     if let Some(hint) = &error.hint {
         progress(&format!("  hint: {}", inert(hint)));
     }
-    ExitCode::from(error.kind.exit_code())
 }
 
 /// `LOOPWRIGHT_LOG=debug` logs to standard error. Other crates stay silent: they log bodies unredacted.
