@@ -5,6 +5,7 @@ mod embedded;
 mod http;
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -12,6 +13,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{ModelChoice, Source};
 use crate::error::Result;
+use crate::text::estimate_tokens;
+
+/// A reply with more is refused.
+const MAX_TOOL_CALLS: usize = 128;
 
 pub trait Model: Send + Sync {
     fn name(&self) -> String;
@@ -69,7 +74,6 @@ pub struct Request {
     /// Constrains the reply to this JSON schema, where the model's host can.
     pub schema: Option<serde_json::Value>,
     /// What the model may call instead of answering.
-    #[allow(dead_code)]
     pub tools: Vec<ToolSpec>,
     pub temperature: f32,
     pub max_tokens: u32,
@@ -85,6 +89,18 @@ pub struct Message {
     /// The call that a tool's message answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
+    #[serde(skip)]
+    pub echo: Option<Arc<Echo>>,
+}
+
+/// What an endpoint wants back with its own reply: its reasoning, and signatures.
+#[derive(Debug, PartialEq)]
+pub struct Echo {
+    /// The URL and model that gave it.
+    origin: String,
+    fields: serde_json::Map<String, serde_json::Value>,
+    /// Each tool call's `extra_content`.
+    per_call: Vec<serde_json::Value>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -116,6 +132,7 @@ pub enum Speaker {
 pub struct Reply {
     pub text: String,
     pub tool_calls: Vec<ToolCall>,
+    pub echo: Option<Arc<Echo>>,
     /// The reply cap was reached, so the text is not whole.
     pub cut_off: bool,
     pub prompt_tokens: u32,
@@ -133,12 +150,16 @@ pub trait Listener {
 
 impl Message {
     pub fn new(speaker: Speaker, content: impl Into<String>) -> Self {
-        Self { speaker, content: content.into(), tool_calls: Vec::new(), tool_call_id: None }
+        Self { speaker, content: content.into(), tool_calls: Vec::new(), tool_call_id: None, echo: None }
     }
 
     /// The reply as the next request tells it.
     pub fn from_reply(reply: &Reply) -> Self {
-        Self { tool_calls: reply.tool_calls.clone(), ..Self::new(Speaker::Assistant, reply.text.clone()) }
+        Self {
+            tool_calls: reply.tool_calls.clone(),
+            echo: reply.echo.clone(),
+            ..Self::new(Speaker::Assistant, reply.text.clone())
+        }
     }
 
     pub fn answering(call: &ToolCall, result: String) -> Self {
@@ -147,12 +168,21 @@ impl Message {
 
     pub fn estimated_tokens(&self) -> u32 {
         let texts = self.tool_calls.iter().flat_map(|call| [&call.name, &call.arguments]).chain([&self.content]);
-        texts.map(|text| crate::text::estimate_tokens(text)).fold(4, u32::saturating_add)
+        let reasoning = self.echo.iter().flat_map(|echo| echo.fields.values()).filter_map(|value| value.as_str());
+        texts.map(String::as_str).chain(reasoning).map(estimate_tokens).fold(4, u32::saturating_add)
+    }
+}
+
+impl ToolCall {
+    /// Nine letters and digits, the only form that Mistral's models take.
+    fn fresh_id() -> String {
+        std::iter::repeat_with(fastrand::alphanumeric).take(9).collect()
     }
 }
 
 impl Request {
     pub fn estimated_tokens(&self) -> u32 {
-        self.messages.iter().map(Message::estimated_tokens).fold(0, u32::saturating_add)
+        let tools = self.tools.iter().map(|tool| estimate_tokens(&serde_json::json!(tool).to_string()));
+        self.messages.iter().map(Message::estimated_tokens).chain(tools).fold(0, u32::saturating_add)
     }
 }

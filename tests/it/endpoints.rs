@@ -41,3 +41,17 @@ fn a_refused_key_stops_after_one_request() {
     assert_ne!(project.run("Write a file", &[]).mentions(&["401", "key"]).code, Some(0));
     assert_eq!(project.model.requests().len(), 1);
 }
+
+#[test]
+fn several_calls_in_one_reply_are_each_answered() {
+    let project = Project::with_profile(Profile::Large);
+    project.write("one.txt", "first\n").write("two.txt", "second\n");
+    let looks = Reply::tool_calls(&[("read_file", json!({"path": "one.txt"})), ("read_file", json!({"path": "two.txt"}))]);
+    project.model.script("code_writer", [looks, fenced("a").into()]);
+    project.run_tasks(&[write_task("a.txt")], &[]).exits(0);
+    let body = project.model.requests().into_iter().rfind(|request| request.role == "code_writer").unwrap().body;
+    assert_eq!(body["tools"][0]["type"], "function");
+    let [asked, _, second] = body["messages"].as_array().unwrap().last_chunk().unwrap();
+    assert_eq!(asked["tool_calls"][1]["id"], second["tool_call_id"]);
+    assert_mentions(second["content"].as_str().unwrap(), &["second"]);
+}

@@ -79,6 +79,7 @@ pub fn reply(
     Ok(Ok(Reply {
         text,
         tool_calls: Vec::new(),
+        echo: None,
         cut_off,
         prompt_tokens: prompt_length as u32,
         completion_tokens: written.max(1) as u32,

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::failure::Failure;
+use super::wire;
 use crate::model::Request;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -23,8 +24,12 @@ enum Format {
 }
 
 impl Dialect {
-    pub fn body(self, model: &str, request: &Request) -> Value {
-        let mut body = json!({"model": model, "messages": request.messages, "stream": true});
+    pub fn body(self, model: &str, origin: &str, request: &Request) -> Value {
+        let messages: Value = request.messages.iter().map(|message| wire::message(message, Some(origin))).collect();
+        let mut body = json!({"model": model, "messages": messages, "stream": true});
+        if !request.tools.is_empty() {
+            body["tools"] = request.tools.iter().map(wire::tool).collect();
+        }
         body[if self.newer_cap_name { "max_completion_tokens" } else { "max_tokens" }] = request.max_tokens.into();
         if !self.no_temperature {
             body["temperature"] = ((f64::from(request.temperature) * 100.0).round() / 100.0).into();

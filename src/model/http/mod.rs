@@ -1,9 +1,11 @@
 //! Any OpenAI-compatible endpoint: streamed, with deadlines, retries and adaptation to its quirks.
 
+mod calls;
 mod dialect;
 mod failure;
 mod stream;
 mod transport;
+mod wire;
 
 use std::time::Duration;
 
@@ -28,6 +30,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 pub struct Endpoint {
     choice: ModelChoice,
+    /// Marks the echoes that are this model's own.
+    origin: String,
     transport: transport::Transport,
     dialect: Mutex<Dialect>,
     runtime: Runtime,
@@ -38,6 +42,7 @@ impl Endpoint {
     pub fn new(choice: &ModelChoice, url: &Url, key: Option<&ApiKey>, cancel: CancellationToken) -> Result<Self> {
         Ok(Self {
             choice: choice.clone(),
+            origin: format!("{} {}", choice.source.url().unwrap_or_default(), choice.name),
             transport: transport::Transport::new(url, key)?,
             dialect: Mutex::default(),
             runtime: tokio::runtime::Builder::new_multi_thread()
@@ -94,16 +99,17 @@ impl Endpoint {
         let silent = |_| {
             Failure::Broken(format!("nothing arrived for {} (model.idle_timeout)", humantime::format_duration(idle)))
         };
-        let opened = self.transport.open(request.role, dialect.body(&self.choice.name, request));
+        let opened = self.transport.open(request.role, dialect.body(&self.choice.name, &self.origin, request));
         let mut chunks = timeout(idle, opened).await.map_err(silent)??;
         let mut reply = stream::Assembly::default();
         while let Some(chunk) = timeout(idle, chunks.next()).await.map_err(silent)? {
-            if reply.add(&chunk?)? && listener.text(reply.text()).is_break() {
+            // Calls may follow a text that looks whole.
+            if reply.add(&chunk?)? && listener.text(reply.text()).is_break() && request.tools.is_empty() {
                 reply.end_early();
                 break;
             }
         }
-        reply.finish(request)
+        reply.finish(request, &self.origin)
     }
 
     fn stays_down(&self, failure: &Failure, told: Option<Duration>) -> Error {

@@ -1,17 +1,23 @@
 //! Puts a reply together from its chunks, asking of them no more than it needs.
 
-use reqwest::header::HeaderMap;
-use serde_json::Value;
+use std::sync::Arc;
 
+use reqwest::header::HeaderMap;
+use serde_json::{Map, Value};
+
+use super::calls::Calls;
 use super::failure::Failure;
-use crate::model::{Reply, Request};
-use crate::text::estimate_tokens;
+use crate::model::{Echo, Message, Reply, Request};
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
+const ECHOED_FIELDS: [&str; 4] = ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
 
 #[derive(Default)]
 pub struct Assembly {
     text: String,
+    calls: Calls,
+    echoed: Map<String, Value>,
+    bytes: usize,
     finish_reason: Option<String>,
     prompt_tokens: Option<u32>,
     completion_tokens: Option<u32>,
@@ -37,14 +43,21 @@ impl Assembly {
         if let Some(reason) = reason.or(whole.map(|_| "stop")) {
             self.finish_reason = Some(reason.to_lowercase());
         }
-        let length = self.text.len();
-        match &whole.unwrap_or(&choice["delta"])["content"] {
+        let (part, length) = (whole.unwrap_or(&choice["delta"]), self.text.len());
+        self.bytes += text_bytes(part);
+        if self.bytes > MAX_REPLY_BYTES {
+            return Err(Failure::Broken("the reply is larger than the limit of 4 MiB".to_owned()));
+        }
+        match &part["content"] {
             Value::String(text) => self.text.push_str(text),
             Value::Array(parts) => self.text.extend(parts.iter().filter_map(|part| part["text"].as_str())),
             _ => {}
         }
-        if self.text.len() > MAX_REPLY_BYTES {
-            return Err(Failure::Broken("the reply is larger than the limit of 4 MiB".to_owned()));
+        for fragment in part["tool_calls"].as_array().into_iter().flatten() {
+            self.calls.add(fragment, whole.is_some())?;
+        }
+        for name in ECHOED_FIELDS.into_iter().filter(|&name| !part[name].is_null()) {
+            append(self.echoed.entry(name).or_insert(Value::Null), &part[name]);
         }
         Ok(self.text.len() > length)
     }
@@ -54,18 +67,52 @@ impl Assembly {
         self.finish_reason = Some("stop".to_owned());
     }
 
-    pub fn finish(self, request: &Request) -> Result<Reply, Failure> {
+    pub fn finish(self, request: &Request, origin: &str) -> Result<Reply, Failure> {
         let cut_off = match self.finish_reason.as_deref() {
-            None if self.text.is_empty() => return Err(Failure::Empty),
+            None if self.text.is_empty() && self.calls.is_empty() => return Err(Failure::Empty),
             None | Some("error") => return Err(Failure::Broken("the stream ended before the reply did".to_owned())),
             Some(reason) => matches!(reason, "length" | "max_tokens" | "model_length" | "content_filter"),
         };
+        let (tool_calls, per_call) = self.calls.finish();
+        let echo = Some(Arc::new(Echo { origin: origin.to_owned(), fields: self.echoed, per_call }));
+        let reply = Reply { text: self.text, tool_calls, echo, cut_off, ..Reply::default() };
         Ok(Reply {
             prompt_tokens: self.prompt_tokens.unwrap_or_else(|| request.estimated_tokens()),
-            completion_tokens: self.completion_tokens.unwrap_or_else(|| estimate_tokens(&self.text).max(1)),
-            text: self.text,
-            tool_calls: Vec::new(),
-            cut_off,
+            completion_tokens: self.completion_tokens.unwrap_or_else(|| Message::from_reply(&reply).estimated_tokens()),
+            ..reply
         })
+    }
+}
+
+/// The JSON parser bounds the depth.
+fn text_bytes(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(text_bytes).sum(),
+        Value::Object(fields) => fields.values().map(text_bytes).sum(),
+        _ => 0,
+    }
+}
+
+fn append(kept: &mut Value, more: &Value) {
+    match (kept, more) {
+        (Value::String(kept), Value::String(more)) => kept.push_str(more),
+        (Value::Array(kept), Value::Array(more)) => more.iter().for_each(|block| append_block(kept, block)),
+        (kept, _) => *kept = more.clone(),
+    }
+}
+
+/// A block of `reasoning_details` arrives in pieces, and its signature holds only for the whole.
+fn append_block(blocks: &mut Vec<Value>, piece: &Value) {
+    let goes_on = |last: &&mut Value| {
+        matches!(piece["type"].as_str(), Some("reasoning.text" | "reasoning.summary"))
+            && ["type", "index"].iter().all(|key| last[key] == piece[key])
+    };
+    let Some(last) = blocks.last_mut().filter(goes_on) else { return blocks.push(piece.clone()) };
+    for (name, value) in piece.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        match name.as_str() {
+            "text" | "summary" | "signature" => append(&mut last[name], value),
+            _ => last[name] = value.clone(),
+        }
     }
 }
