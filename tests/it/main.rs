@@ -3,6 +3,7 @@
 mod support;
 
 mod bad_input;
+mod chat;
 mod checks;
 mod commands;
 mod commit;
@@ -21,7 +22,9 @@ mod full_disk;
 mod gate;
 mod isolate;
 mod layers;
+mod looks;
 mod model_choice;
+mod own_tools;
 mod paths;
 mod permissions;
 mod planning;
@@ -30,11 +33,13 @@ mod replies;
 mod reports;
 mod resume;
 mod retention;
+mod revision;
 mod routing;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod settings;
 mod setup;
+mod several_files;
 mod small_profile;
 mod undo;
 mod users_work;

@@ -84,6 +84,11 @@ impl Endpoint {
         self.requests().iter().filter(|request| request.role == role).map(Request::prompt).collect()
     }
 
+    #[track_caller]
+    pub fn last(&self, role: &str) -> Request {
+        self.requests().into_iter().rfind(|request| request.role == role).expect("the role should have been called")
+    }
+
     pub fn calls(&self, role: &str) -> usize {
         self.prompts(role).len()
     }
@@ -111,6 +116,28 @@ impl Request {
             text => vec![text],
         });
         texts.filter_map(Value::as_str).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn offered_tools(&self) -> Vec<String> {
+        let tools = self.body["tools"].as_array().into_iter().flatten();
+        tools.map(|tool| tool["function"]["name"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The tools' results. Like a strict endpoint, this insists that each call is followed by its own.
+    #[track_caller]
+    pub fn observations(&self) -> Vec<String> {
+        let (mut awaited, mut results) = (VecDeque::new(), Vec::new());
+        for message in self.body["messages"].as_array().unwrap() {
+            if message["role"] == "tool" {
+                assert_eq!(awaited.pop_front(), Some(&message["tool_call_id"]), "a result without its call");
+                results.push(message["content"].as_str().unwrap().to_owned());
+            } else {
+                assert!(awaited.is_empty(), "a call without its result");
+                awaited.extend(message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["id"]));
+            }
+        }
+        assert!(awaited.is_empty(), "a call without its result");
+        results
     }
 
     fn read(stream: &TcpStream) -> io::Result<Self> {

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::Reply;
+
 pub fn plan(tasks: &[Value]) -> Value {
     json!({"tasks": tasks})
 }
@@ -43,6 +45,19 @@ pub fn edit(search: &str, replace: &str) -> String {
 
 pub fn shell(command: &str) -> Value {
     json!({"command": command})
+}
+
+/// One file's part of a change to several.
+pub fn file(path: &str, body: &str) -> String {
+    format!("FILE: {path}\n{}\n", body.trim_end_matches('\n'))
+}
+
+pub fn look(tool: &str, arguments: Value) -> Reply {
+    Reply::tool_calls(&[(tool, arguments)])
+}
+
+pub fn run_look(command: &str) -> Reply {
+    look("run", shell(command))
 }
 
 pub fn utf16(text: &str, byte_order: fn(u16) -> [u8; 2]) -> Vec<u8> {

@@ -45,6 +45,10 @@ impl Project {
         Self::with_profile(Profile::Small)
     }
 
+    pub fn large() -> Self {
+        Self::with_profile(Profile::Large)
+    }
+
     pub fn with_profile(profile: Profile) -> Self {
         let root = TempDir::new_in(std::env::temp_dir().canonicalize().unwrap()).unwrap();
         let project = Self { model: Endpoint::start(), profile, backend: Backend::Auto, user: User::Current, root };
@@ -198,10 +202,20 @@ impl Project {
     }
 
     pub fn spawn(&self, command: &mut Command) -> Running {
+        self.spawn_reading(command, Stdio::null())
+    }
+
+    /// Like [`Self::cli`], with `input` on standard input.
+    pub fn piped(&self, args: &[&str], input: &str) -> Outcome {
+        fs::write(self.beside("input"), input).unwrap();
+        self.spawn_reading(&mut self.command(args), File::open(self.beside("input")).unwrap().into()).wait()
+    }
+
+    fn spawn_reading(&self, command: &mut Command, input: Stdio) -> Running {
         let log = || tempfile::NamedTempFile::new_in(self.root.path()).unwrap();
         let (stdout, stderr) = (log(), log());
         let writer = |log: &tempfile::NamedTempFile| File::try_clone(log.as_file()).unwrap();
-        command.stdin(Stdio::null()).stdout(writer(&stdout)).stderr(writer(&stderr));
+        command.stdin(input).stdout(writer(&stdout)).stderr(writer(&stderr));
         self.hand_over();
         Running::start(command, stdout, stderr)
     }
