@@ -30,6 +30,8 @@ pub fn read(
     if has_edits(&preamble) {
         let Some(path) = own else { return Some(Err("each edit needs a FILE: line above it".to_owned())) };
         sections.insert(0, Section::File { path: path.to_string(), body: preamble });
+    } else if preamble.contains("```") && !sections.iter().any(|section| section.writes(own)) {
+        return Some(Err("each code block needs a FILE: line above it".to_owned()));
     }
     Some(sections.into_iter().try_fold(Vec::new(), |mut edits, section| {
         edits.push(edit_of(section, &edits, files, intent)?);

@@ -93,7 +93,7 @@ pub struct Briefing {
     pub check: Option<String>,
     /// The other pending tasks.
     pub later: Vec<String>,
-    /// The files that the excerpts are from.
+    /// The files that are shown whole.
     pub shown: Vec<crate::path::RelPath>,
     pub earlier: Option<String>,
     pub progress: Vec<String>,

@@ -89,7 +89,7 @@ impl Engine<'_> {
         let later = run.pending().filter(|other| other.task.id != state.task.id).take(profile.pick(0, 30));
         let briefing = Briefing {
             guidance: self.guidance(Some(state.task.id)),
-            shown: packer.seen().into_iter().map(|chunk| chunk.path).collect(),
+            shown: packer.seen().into_iter().map(|chunk| chunk.path).filter(|path| packer.shows_whole(path)).collect(),
             check: run.check.clone().filter(|_| profile == Profile::Large),
             id: state.task.id,
             later: later.map(|other| format!("{}. {}", other.task.id, title(&other.task.description, 160))).collect(),

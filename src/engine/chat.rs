@@ -58,6 +58,9 @@ impl<'h> Engine<'h> {
 impl Chat<'_> {
     pub fn say(&mut self, message: &str) -> Result<Said> {
         let engine = self.explorer.engine;
+        // A request that the user broke off must not receive the answer to the next one.
+        engine.withdraw(crate::events::QuestionKind::Permission, None)?;
+        engine.run.lock().permits.retain(|permit| permit.allowed.is_some());
         self.explorer.hear(self.with_excerpts(message));
         let reply = engine.holding_workspace(|| {
             engine.transaction(|attempt| {

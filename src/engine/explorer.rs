@@ -57,7 +57,7 @@ impl<'e> Explorer<'e> {
     /// A new message of the user's starts the counts anew.
     pub fn hear(&mut self, text: String) {
         self.history.push(vec![Message::new(Speaker::User, text)]);
-        (self.turns, self.idle_turns, self.made) = (0, 0, Vec::new());
+        (self.turns, self.idle_turns, self.made, self.requested_run) = (0, 0, Vec::new(), None);
     }
 
     /// Answers looks until the model gives its answer. A prompt's last correction joins the history.

@@ -3,12 +3,13 @@
 use super::attempt::Attempt;
 use super::explorer::Explorer;
 use crate::error::Result;
+use crate::gate::{Protection, TextChange};
 use crate::path::RelPath;
 use crate::run::Change;
 use crate::sandbox::{Job, Outcome};
 use crate::text::title;
 use crate::tools::reading::Reader;
-use crate::tools::{Invocation, Look, with_named_tests};
+use crate::tools::{Look, with_named_tests};
 
 /// The error is what the model is told.
 type Observation = std::result::Result<String, String>;
@@ -19,8 +20,8 @@ impl Explorer<'_> {
         let reader = Reader { workspace: &engine.workspace, max_bytes: engine.observation_bytes() };
         Ok(match look {
             Look::ReadFile { path, start_line, end_line } => reader.open(&path).and_then(|file| {
-                let shown = reader.read(&file, start_line, end_line)?;
-                self.seen.insert(file.path, file.bytes);
+                let (shown, is_whole) = reader.read(&file, start_line, end_line)?;
+                self.seen.extend(is_whole.then_some((file.path, file.bytes)));
                 Ok(shown)
             }),
             Look::Outline { path } => reader.open(&path).map(|file| reader.outline(&file)),
@@ -34,8 +35,10 @@ impl Explorer<'_> {
                 },
                 Err(problem) => Err(problem),
             },
-            Look::Custom(Invocation { script, variables }) => match engine.permit(self.task, &script)? {
-                Ok(job) => Ok(run(attempt, Job { env: variables, ..job })?),
+            Look::Custom(call) => match engine.permit(self.task, &call.spelled_out())? {
+                Ok(Job { network, .. }) => {
+                    Ok(run(attempt, Job { script: &call.script, env: call.variables, network, ..Job::default() })?)
+                }
                 Err(refusal) => Err(refusal),
             },
             Look::RunCheck { tests } => self.run_check(attempt, &tests.unwrap_or_default())?,
@@ -61,6 +64,17 @@ impl Explorer<'_> {
             Ok(script) => script,
             problem => return Ok(problem),
         };
+        // `setup` has the network, so it must not run on a change to what is protected.
+        let protection = Protection::new(&self.engine.state(), &self.engine.settings)?;
+        for change in attempt.changes().iter().filter(|change| !change.is_folder()) {
+            if let Some(objection) = protection.objection(&TextChange::load(&self.engine.workspace, change)?) {
+                return Ok(Err(objection));
+            }
+        }
+        if self.task.is_none() {
+            // With no baseline to tell its usual outputs from harm, all that it writes is reverted.
+            return run(attempt, Job { script: &script, is_check: true, ..Job::default() }).map(Ok);
+        }
         if let Some(failure) = self.engine.set_up(attempt)? {
             return Ok(Err(failure));
         }

@@ -30,8 +30,12 @@ impl Engine<'_> {
             Class::Deny { why } => return Ok(Err(format!("the command is denied: {why}"))),
             Class::Ask { network, why } => (network, why),
         };
-        let known = || self.run.lock().permits.iter().find(|permit| permit.script == script).cloned();
+        let applies = |permit: &&Permit| permit.script == script && (permit.allowed.is_some() || permit.task == task);
+        let known = || self.run.lock().permits.iter().rfind(applies).cloned();
         if known().is_none() {
+            if self.run.lock().is_aside && !self.is_attended() {
+                return Ok(Err(format!("that needs the user's permission ({why}), and nobody is at the terminal")));
+            }
             let access = if network { ", with the network" } else { "" };
             self.commit(Vec::new(), |run| run.permits.push(Permit::asked(task, script)))?;
             self.pose(QuestionKind::Permission, task, &format!("Allow this command{access}? ({why})\n{script}"))?;

@@ -27,7 +27,10 @@ impl Engine<'_> {
                 Layer::Format => self.format_project(attempt, &script, &new_files)?,
                 Layer::Lint | Layer::Types => attempt.tool(check_job(&script), |_| false)?,
             };
-            if after.passed() || self.gave_up_on(&tool, &script, &after)? || tool.layer == Layer::Format {
+            if tool.layer == Layer::Format {
+                self.gave_up_on(&tool, &script, &after)?;
+            }
+            if after.passed() || tool.layer == Layer::Format {
                 continue;
             }
             let before = match if tool.takes_files() { tool.script(&old_files) } else { Some(script.clone()) } {
@@ -36,7 +39,11 @@ impl Engine<'_> {
                 }
                 None => None,
             };
-            let findings = match before.filter(|before| !before.passed()) {
+            // Where it works without the change, the change is what stops it.
+            if self.gave_up_on(&tool, &script, before.as_ref().unwrap_or(&after))? {
+                continue;
+            }
+            let findings = match before.filter(|before| !before.passed() && matches!(after.exit, Exit::Code(_))) {
                 Some(before) => new_findings(&before.output, &after.output).join("\n"),
                 None => after.report(),
             };

@@ -6,7 +6,7 @@ use super::Engine;
 use crate::checklist::{self, Checklist, TaskId};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::run::{Run, TaskState, TaskStatus};
+use crate::run::{Run, TaskStatus};
 use crate::text::title;
 
 impl Engine<'_> {
@@ -24,7 +24,7 @@ impl Engine<'_> {
             Err(problem) => return Ok(Err(problem)),
         };
         let reason = format!("the plan was revised: {}", title(&self.secrets.redact(reason), 400));
-        let dropped = drop.iter().filter_map(|&id| run.task(id)).map(|state| Event::TaskDropped {
+        let dropped = run.tasks.iter().filter(|state| drop.contains(&state.task.id)).map(|state| Event::TaskDropped {
             task: Some(state.task.id),
             description: state.task.description.clone(),
             reason: reason.clone(),
@@ -60,7 +60,7 @@ impl Engine<'_> {
             (task.id, task.depends_on) = (id, previous.replace(id).into_iter().collect());
         }
         added.remove_where(|task, earlier| {
-            let known = run.tasks.iter().map(|state: &TaskState| &state.task);
+            let known = run.tasks.iter().map(|state| &state.task).filter(|known| !drop.contains(&known.id));
             earlier.iter().chain(known).any(|other| other.repeats(task)).then(String::new)
         });
         match (added.tasks.is_empty(), drop) {

@@ -106,7 +106,7 @@ impl Engine<'_> {
         let shares_blame = !state.is_repair && !run.changes().is_empty();
         let intent = Intent::of(&format!("{}\n{}", run.objective, state.task.wording()));
         let mut worker = Worker::new(self, state, &intent, route);
-        let mut rejected: Vec<(Result<Proposal, String>, Rejection)> = Vec::new();
+        let mut rejected: Vec<(Option<Result<Proposal, String>>, Rejection)> = Vec::new();
         let mut repeats = 0;
         for number in 1..=attempts {
             let (proposal, verdict) = self.transaction(|attempt| {
@@ -114,7 +114,9 @@ impl Engine<'_> {
                     Some(script) => Ok(Proposal::Command(script)),
                     None => worker.propose(attempt)?,
                 };
-                let known = rejected.iter().find(|(earlier, _)| *earlier == proposal && attempt.changes().is_empty());
+                // On top of what its looks wrote, the same proposal is another change.
+                let alone = attempt.changes().is_empty().then(|| proposal.clone());
+                let known = rejected.iter().find(|(earlier, _)| earlier.is_some() && *earlier == alone);
                 repeats += u32::from(known.is_some());
                 let verdict = match (known, &proposal) {
                     (Some((_, rejection)), Ok(Proposal::Edits(edits))) if !edits.is_empty() => Some(rejection.clone()),
@@ -122,11 +124,14 @@ impl Engine<'_> {
                     (_, Ok(proposal)) => self.submit(attempt, state, &intent, proposal)?,
                 };
                 worker.explorer.forget(attempt.changes())?;
-                Ok((proposal, verdict))
+                Ok((alone, verdict))
             })?;
             let Some(rejection) = verdict else { return Ok(None) };
             // A worker that says that nothing needs changing is believed, unless it has just tried a change.
-            if proposal == Ok(Proposal::Edits(Vec::new())) && matches!(rejection, Rejection::NoChange) && number == 1 {
+            if proposal == Some(Ok(Proposal::Edits(Vec::new())))
+                && matches!(rejection, Rejection::NoChange)
+                && number == 1
+            {
                 return Ok(Some(rejection));
             }
             let reason = clip(&rejection.reason(), 4000);

@@ -83,11 +83,13 @@ impl<'e> Worker<'e> {
             return Ok(edits.map(Proposal::Edits));
         }
         // Its looks may have changed the file since it was shown.
-        let is_drafted = |path: &RelPath| attempt.changes().iter().any(|change| change.path == *path);
-        let target = target.map(|target| match is_drafted(&target.path) {
-            true => Target { bytes: engine.workspace.read(&target.path), ..target },
-            false => target,
-        });
+        let mut target = target;
+        if let Some(target) = &mut target
+            && let Some(draft) = attempt.changes().iter().find(|change| change.path == target.path)
+        {
+            // The lines that were shown have moved.
+            (target.bytes, target.shown) = (engine.workspace.content_of(draft.after.as_ref())?, 0..usize::MAX);
+        }
         Ok(match (&self.route, target, self.renaming.as_ref().map(|home| (home, rename::read(reply)))) {
             (.., Some((home, Ok(rename)))) => {
                 engine.rename_everywhere(home, self.intent, &rename)?.map(Proposal::Edits)
@@ -144,7 +146,10 @@ impl<'e> Worker<'e> {
         let path = if let Route::Code(_, path) = &self.route { Some(path) } else { None };
         let (briefing, target) = engine.brief(self.state, path)?;
         let shown = briefing.shown.iter().filter_map(|path| Some((path.clone(), engine.workspace.read(path)?)));
-        self.explorer.seen.extend(shown);
+        let own = target.iter().filter(|target| briefing.shown.contains(&target.path));
+        self.explorer
+            .seen
+            .extend(shown.chain(own.filter_map(|target| Some((target.path.clone(), target.bytes.clone()?)))));
         let prompt = match &self.route {
             Route::Code(..) if self.renaming.is_some() => rename::prompt(prompts, &briefing),
             Route::Code(agent, path) => code::prompt(prompts, *agent, &briefing, path),
@@ -165,7 +170,7 @@ impl change::Files for Worker<'_> {
             // What the user saved since the model saw the file is merged, not overwritten.
             (Some(_), Some(seen)) if rewrites => Some(seen.clone()),
             (Some(now), None) if rewrites && !now.is_empty() => {
-                return Err(format!("{path} exists; read it before you replace its text, or give edits"));
+                return Err(format!("{path} exists; read all of it before you replace its text, or give edits"));
             }
             (now, _) => now,
         };

@@ -1,10 +1,8 @@
 //! A call of a user's tool. Arguments travel in variables, so that no shell ever parses them.
 
-use regex::Captures;
 use serde_json::{Map, Value};
 
 use crate::config::{ToolCommand, ToolConfig};
-use crate::text::pattern;
 
 /// The kernel refuses a longer variable.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
@@ -38,6 +36,14 @@ impl Invocation {
         };
         Ok(Self { script, variables })
     }
+
+    /// With its arguments, for the rules and for a person who is asked about it.
+    pub fn spelled_out(&self) -> String {
+        let own = self.variables.iter().filter(|(name, _)| name.starts_with("ARG_"));
+        own.map(|(name, value)| format!("{name}={}; ", shell_words::quote(value)))
+            .chain([self.script.clone()])
+            .collect()
+    }
 }
 
 fn variable(name: &str) -> String {
@@ -46,22 +52,36 @@ fn variable(name: &str) -> String {
 
 /// Turns each `{name}` into its variable, as one word whatever quotes stand around it.
 fn with_variables(script: &str, names: &[String]) -> String {
-    let mut quote = None;
-    let piece = pattern!(r#"\\.|['"]|\$?\{([A-Za-z0-9_-]+)\}"#);
-    let replaced = piece.replace_all(script, |found: &Captures| {
-        let name = found.get(1).map(|name| name.as_str()).filter(|name| names.iter().any(|known| known == name));
-        let mark = found[0].chars().last().filter(|last| found[0].len() == 1 || (quote == Some('\'') && *last == '\''));
-        match (name.filter(|_| !found[0].starts_with('$')).map(variable), quote) {
-            (Some(name), Some('\'')) => format!("'\"${name}\"'"),
-            (Some(name), Some(_)) => format!("${{{name}}}"),
-            (Some(name), None) => format!("\"${name}\""),
-            (None, _) => {
-                quote = if quote == mark { None } else { quote.or(mark) };
-                found[0].to_owned()
+    // The quotes and substitutions that are open, innermost last.
+    let (mut open, mut result, mut rest) = (Vec::new(), String::new(), script);
+    while let Some(first) = rest.chars().next() {
+        let placeholder = names.iter().find(|name| rest.starts_with(&format!("{{{name}}}")) && !result.ends_with('$'));
+        let mut length = first.len_utf8();
+        match (placeholder.map(|name| (variable(name), name.len() + 2)), open.last(), first) {
+            (Some((name, length)), quote, _) => {
+                result += &match quote {
+                    Some('\'') => format!("'\"${name}\"'"),
+                    Some('"') => format!("${{{name}}}"),
+                    _ => format!("\"${name}\""),
+                };
+                rest = &rest[length..];
+                continue;
             }
+            (_, Some('\''), '\'') | (_, Some('"'), '"') | (_, Some('('), ')') => drop(open.pop()),
+            (_, Some('\''), _) => {}
+            (_, _, '\\') => length += rest[1..].chars().next().map_or(0, char::len_utf8),
+            (_, quote, '(') if quote != Some(&'"') || result.ends_with('$') => open.push(first),
+            (_, Some('"'), _) => {}
+            (_, _, '\'' | '"') => open.push(first),
+            (_, _, '#') if result.chars().next_back().is_none_or(char::is_whitespace) => {
+                length = rest.find('\n').unwrap_or(rest.len())
+            }
+            _ => {}
         }
-    });
-    replaced.into_owned()
+        result += &rest[..length];
+        rest = &rest[length..];
+    }
+    result
 }
 
 fn quoted(words: &[String]) -> String {

@@ -48,26 +48,28 @@ impl Reader<'_> {
         Ok(Opened { path, bytes, text })
     }
 
+    /// The second value says whether that is the whole file.
     pub fn read(
         &self,
         Opened { path, text, .. }: &Opened,
         first: Option<usize>,
         last: Option<usize>,
-    ) -> Result<String, String> {
+    ) -> Result<(String, bool), String> {
         let total = text.lines().count();
         let wanted = first.unwrap_or(1).saturating_sub(1)..last.unwrap_or(total).min(total);
         if wanted.is_empty() && total > 0 {
             return Err(format!("{path} has {}, and none in that range", counted(total, "line")));
         }
         let excerpt = Excerpt::of(path, text, wanted.clone(), self.max_bytes.saturating_sub(500));
-        Ok(match excerpt.lines.end {
+        let shown = match excerpt.lines.end {
             end if end == wanted.start && total > 0 => format!("Line {} is too long to show.", end + 1),
             end if end < wanted.end => {
                 format!("{excerpt}\nCut to fit; it has {total} lines. Go on at line {}.", end + 1)
             }
             _ if excerpt.is_whole() => excerpt.to_string(),
             _ => format!("{excerpt}\nThe file has {total} lines."),
-        })
+        };
+        Ok((shown, excerpt.is_whole()))
     }
 
     pub fn outline(&self, Opened { path, text, .. }: &Opened) -> String {

@@ -46,7 +46,8 @@ fn a_refused_key_stops_after_one_request() {
 fn several_calls_in_one_reply_are_each_answered() {
     let project = Project::with_profile(Profile::Large);
     project.write("one.txt", "first\n").write("two.txt", "second\n");
-    let looks = Reply::tool_calls(&[("read_file", json!({"path": "one.txt"})), ("read_file", json!({"path": "two.txt"}))]);
+    let looks =
+        Reply::tool_calls(&[("read_file", json!({"path": "one.txt"})), ("read_file", json!({"path": "two.txt"}))]);
     project.model.script("code_writer", [looks, fenced("a").into()]);
     project.run_tasks(&[write_task("a.txt")], &[]).exits(0);
     let body = project.model.requests().into_iter().rfind(|request| request.role == "code_writer").unwrap().body;

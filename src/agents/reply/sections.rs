@@ -9,6 +9,12 @@ pub enum Section {
     Delete(String),
 }
 
+impl Section {
+    pub fn writes(&self, file: Option<&crate::path::RelPath>) -> bool {
+        matches!(self, Self::File { path, .. } if file.is_none_or(|file| file.as_str() == path))
+    }
+}
+
 /// The first value is the text that belongs to no file.
 pub fn sections(answer: &str) -> (String, Vec<Section>) {
     let (mut preamble, mut sections) = (String::new(), Vec::new());
