@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::checklist::{Agent, Task, TaskId};
-use crate::config::Profile;
+use crate::config::{Profile, Tier};
 use crate::path::RelPath;
 use crate::run::{Evidence, Run, Status, TestCount, Usage};
 
@@ -48,12 +48,23 @@ pub enum Event {
         task: TaskId,
         chunks: Vec<SeenChunk>,
     },
+    /// `changed`: there was a choice, and the role's last call went elsewhere or this is its first.
+    ModelChosen {
+        task: Option<TaskId>,
+        role: String,
+        label: String,
+        model: String,
+        tier: Tier,
+        reason: String,
+        changed: bool,
+    },
     ModelCalled {
         task: Option<TaskId>,
         role: String,
         model: String,
         prompt_tokens: u64,
         completion_tokens: u64,
+        cost: Option<f64>,
         millis: u64,
     },
     Progress {
@@ -144,12 +155,21 @@ pub enum Event {
         verified: bool,
         evidence: Evidence,
         reason: Option<String>,
-        usage: Usage,
+        usage: Spending,
     },
 }
 
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Spending {
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// Of the calls to models that have a price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
 impl Event {
-    pub fn finished(run: &Run, usage: Usage) -> Self {
+    pub fn finished(run: &Run, usage: Spending) -> Self {
         Self::RunFinished {
             run: run.id.clone(),
             status: run.status,

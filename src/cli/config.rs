@@ -26,10 +26,10 @@ impl Config {
             }
             Self::Check => {
                 Prompts::load(settings.config.prompts_dir.as_deref(), Profile::Small)?;
-                let model = settings.model()?;
+                let model = settings.lineup()?;
                 if common.json {
                     output::print_json(
-                        &json!({"ok": true, "config": settings.overrides.config, "workspace": workspace, "model": model.name}),
+                        &json!({"ok": true, "config": settings.overrides.config, "workspace": workspace, "model": model.lead().choice.name}),
                     );
                 } else {
                     output::print(&format!(
@@ -44,7 +44,8 @@ impl Config {
 }
 
 fn show(common: &Common, settings: &Settings, mut config: crate::config::Config) {
-    if let Ok(choice) = settings.model() {
+    config.models.values_mut().for_each(|model| model.base_url = model.public_url());
+    if let Some(choice) = settings.model().ok().filter(|_| settings.has_default_model()) {
         config.model.name = Some(choice.name);
         config.model.base_url = choice.source.url();
     }

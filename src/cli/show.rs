@@ -2,7 +2,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::status::true_status;
-use super::view::summary;
+use super::view::{breakdown, summary};
 use super::{Common, output};
 use crate::checklist::TaskId;
 use crate::error::Result;
@@ -41,13 +41,15 @@ impl Show {
         let mut calls = if self.calls { store.calls(&run.id)? } else { Vec::new() };
         calls.retain(|call| self.task.is_none() || call.task == self.task);
         let (usage, events) = (store.usage(&run.id)?, store.events(&run.id)?);
+        let parts = store.breakdown(&run.id, self.task)?;
 
         if common.json {
             let tasks: Vec<Value> = run.tasks.iter().map(|state| task_json(state, seen_by(state, &events))).collect();
             let mut shown = json!({
                 "run": run.id, "status": run.status, "verified": run.verified(), "evidence": run.evidence, "reason": run.reason,
                 "objective": run.objective, "workspace": run.workspace, "model": run.model, "check": run.check, "started": run.started,
-                "resume_after": run.resume_after, "kept": run.kept, "branch": run.branch(), "pruned": run.pruned, "usage": usage, "tasks": tasks,
+                "resume_after": run.resume_after, "kept": run.kept, "branch": run.branch(), "pruned": run.pruned, "usage": usage,
+                "usage_by": parts, "tasks": tasks,
             });
             diff.into_iter().for_each(|diff| shown["diff"] = diff.into());
             self.calls.then(|| shown["calls"] = json!(calls));
@@ -68,6 +70,7 @@ impl Show {
             ));
             output::print_styled(&summary(&run, usage, None));
             run.reason.iter().for_each(|reason| output::print(&format!("Reason: {reason}")));
+            Some(breakdown(&parts)).iter().filter(|text| !text.is_empty()).for_each(|text| output::print(text));
             for chunk in run.tasks.iter().filter(|_| self.task.is_some()).flat_map(|state| seen_by(state, &events)) {
                 let score = chunk.score.map(|score| format!(", score {score:.1}")).unwrap_or_default();
                 output::print(&format!(

@@ -79,6 +79,12 @@ impl Settings {
         Ok(ModelChoice::new(name, Source::Endpoint { url, key }, chosen.origin, self.config.model.clone()))
     }
 
+    /// `OPENAI_API_KEY` does not count: it may be set for other programs, or for one of the named models.
+    pub(super) fn names_default_model(&self) -> bool {
+        let [asked_for @ .., _openai] = self.offers();
+        asked_for.iter().any(|offer| offer.url.is_some() || offer.name.is_some())
+    }
+
     fn offers(&self) -> [Offer; 4] {
         let (environment, file) = (&self.environment, &self.config.model);
         let if_set = |variable: &str| environment.get(variable).map(|_| variable.to_owned());
@@ -109,7 +115,7 @@ impl Settings {
         ]
     }
 
-    fn api_key(&self, variable: &str) -> Result<ApiKey> {
+    pub(super) fn api_key(&self, variable: &str) -> Result<ApiKey> {
         let problem = match self.environment.get(variable).as_deref().map(str::trim) {
             None => "is not set",
             Some("") => "is set but empty",
@@ -125,7 +131,8 @@ impl Settings {
     /// Every credential that the settings know of, whether or not this run uses it.
     pub fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
-        let configured = self.config.model.api_key_env.iter().chain(&self.config.sandbox.env).map(String::as_str);
+        let keys = self.config.models.values().chain([&self.config.model]).flat_map(|model| &model.api_key_env);
+        let configured = keys.chain(&self.config.sandbox.env).map(String::as_str);
         for value in configured.chain(["LLM_API_KEY", "OPENAI_API_KEY"]).filter_map(|name| self.environment.get(name)) {
             secrets.add(&value);
         }
@@ -143,7 +150,7 @@ impl ApiKey {
 }
 
 impl ModelChoice {
-    fn new(name: String, source: Source, origin: &'static str, config: ModelConfig) -> Self {
+    pub(super) fn new(name: String, source: Source, origin: &'static str, config: ModelConfig) -> Self {
         let (profile, profile_reason) = match config.profile {
             ProfileChoice::Small => (Profile::Small, "as configured"),
             ProfileChoice::Large => (Profile::Large, "as configured"),
@@ -166,6 +173,13 @@ impl std::fmt::Display for ModelChoice {
     }
 }
 
+impl ModelConfig {
+    /// `base_url` as it may be shown.
+    pub fn public_url(&self) -> Option<String> {
+        Source::Endpoint { url: parse_url(self.base_url.as_ref()?, "").ok()?, key: None }.url()
+    }
+}
+
 impl Source {
     /// Leaves out the credentials and query, which may hold a key.
     pub fn url(&self) -> Option<String> {
@@ -181,7 +195,7 @@ pub fn is_loopback(url: &Url) -> bool {
     })
 }
 
-fn parse_url(given: &str, origin: &str) -> Result<Url> {
+pub(super) fn parse_url(given: &str, origin: &str) -> Result<Url> {
     let mut url =
         Url::parse(given.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             Error::usage(format!("the base URL from {origin} is not an http or https address"))

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Config;
 use super::environment::Environment;
-use super::{Config, globs};
 use crate::error::{Error, IoContext, Result};
 use crate::text::{nearest, pattern, read_input};
 
@@ -61,15 +61,7 @@ impl Settings {
                 _ => folder.join(&*path),
             };
         }
-        globs(&config.allow_edit)?;
-        globs(&config.snapshots.exclude)?;
-        for tool in &config.tools {
-            let invalid = |why| Error::usage(format!("the tool {:?} is not valid: {why}", tool.name));
-            tool.validate().map_err(|why| invalid(why).hint("mend it under [[tools]] in agent.toml"))?;
-        }
-        config.commands.validate().map_err(|why| {
-            Error::usage(format!("a rule under [commands] is not valid: {why}")).hint(r#"write it like "git push""#)
-        })?;
+        config.validate()?;
         Ok(Self { config, overrides, environment: Environment::load(&folder.join(".env"))?, current_folder })
     }
 }

@@ -1,23 +1,33 @@
 //! Settings: the keys of `agent.toml`, and how files, flags and the environment resolve into them.
 
+mod budget;
 mod endpoint;
 mod environment;
+mod lineup;
 mod load;
 mod locations;
+mod roles;
+mod routing;
 mod sandbox;
 mod tools;
+mod validate;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use budget::{BudgetConfig, Rate};
 #[cfg(feature = "embedded")]
 pub use endpoint::DEFAULT_EMBEDDED_MODEL;
 pub use endpoint::{ApiKey, ModelChoice, Source, is_loopback};
 pub use environment::parse_dotenv;
+pub use lineup::{Lineup, NamedModel};
 pub use load::{Overrides, Settings};
 pub use locations::state_folder;
+pub use roles::RoleConfig;
+pub use routing::{Preference, Routing, Tier};
 pub use sandbox::*;
 pub use tools::{ToolCommand, ToolConfig};
 
@@ -31,6 +41,10 @@ pub struct Config {
     pub prompts_dir: Option<PathBuf>,
     pub allow_edit: Vec<String>,
     pub model: ModelConfig,
+    pub models: BTreeMap<String, ModelConfig>,
+    pub routing: Routing,
+    pub roles: BTreeMap<String, RoleConfig>,
+    pub budget: BudgetConfig,
     pub limits: Limits,
     pub gate: GateConfig,
     pub sandbox: SandboxConfig,
@@ -48,6 +62,10 @@ pub struct ModelConfig {
     pub name: Option<String>,
     pub api_key_env: Option<String>,
     pub profile: ProfileChoice,
+    pub tier: Option<Tier>,
+    /// Both prices are per million tokens.
+    pub input_price: Option<f64>,
+    pub output_price: Option<f64>,
     pub context_tokens: Option<u32>,
     pub retries: u32,
     #[serde(with = "humantime_serde")]
@@ -63,6 +81,9 @@ impl Default for ModelConfig {
             name: None,
             api_key_env: None,
             profile: ProfileChoice::Auto,
+            tier: None,
+            input_price: None,
+            output_price: None,
             context_tokens: None,
             retries: 5,
             timeout: minutes(30),

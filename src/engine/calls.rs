@@ -1,24 +1,46 @@
-//! Every model call passes here, to be redacted, logged and counted.
+//! Every model call passes here, to be redacted, budgeted, logged and counted.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::Engine;
+use super::budget::Need;
+use super::pool::Member;
 use crate::agents::{Caller, Prompt, Prompts, Role};
 use crate::checklist::{Agent, TaskId};
-use crate::error::{Kind, Result};
+use crate::error::{Error, Kind, Result};
 use crate::events::Event;
 use crate::model::{Listener, Message, Reply, Request};
-use crate::store::Call;
+use crate::store::{Account, Call};
+use crate::text::estimate_tokens;
 
 const RESAMPLE_TEMPERATURE: f32 = 0.8;
 const MIN_WINDOW_TOKENS: u32 = 512;
+/// A window never lowers the reply cap below this, since both it and the prompt's size may be guesses.
+const MIN_REPLY_TOKENS: u32 = 512;
 
 /// The engine as a caller on behalf of one task, or of the run.
 pub(super) struct Calls<'e> {
-    engine: &'e Engine<'e>,
-    task: Option<TaskId>,
+    pub engine: &'e Engine<'e>,
+    pub task: Option<TaskId>,
+}
+
+pub(super) enum Failure {
+    /// Another model might do better.
+    Model(Error),
+    Engine(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+pub(super) fn prompt_tokens(prompt: &Prompt) -> u32 {
+    let tools = prompt.tools.iter().map(|tool| estimate_tokens(&serde_json::json!(tool).to_string()));
+    prompt.messages.iter().map(Message::estimated_tokens).chain(tools).fold(0, u32::saturating_add)
 }
 
 impl<'e> Engine<'e> {
@@ -57,13 +79,13 @@ impl<'e> Engine<'e> {
 }
 
 impl Calls<'_> {
-    fn request(&self, prompt: &Prompt) -> Request {
+    fn request(&self, prompt: &Prompt, window: u32) -> Request {
         let profile = self.engine.choice.profile;
         let mut messages = prompt.messages.clone();
         for message in &mut messages {
             message.content = self.engine.secrets.redact(&message.content).into_owned();
         }
-        let max_tokens = match prompt.role {
+        let usual_cap = match prompt.role {
             Role::Relevance => profile.pick(4, 2048),
             Role::Recommender => profile.pick(5, 2048),
             Role::Assigner | Role::Feedback => profile.pick(256, 2048),
@@ -72,7 +94,11 @@ impl Calls<'_> {
             // A low first cap bounds what a small model wastes when it starts to ramble.
             Role::Worker(_) => profile.pick(if prompt.wants_room { 2048 } else { 640 }, 16_384),
         };
-        let temperature = if prompt.resample == 0 { 0.0 } else { profile.pick(RESAMPLE_TEMPERATURE, 0.3) };
+        let configured = self.engine.settings.config.roles.get(prompt.role.name()).copied().unwrap_or_default();
+        let room = window.saturating_sub(prompt_tokens(prompt)).max(window / 4).max(MIN_REPLY_TOKENS);
+        let max_tokens = configured.max_tokens.map_or(usual_cap, std::num::NonZero::get).min(room);
+        let coolest = if prompt.resample == 0 { 0.0 } else { profile.pick(RESAMPLE_TEMPERATURE, 0.3) };
+        let temperature = (configured.temperature.unwrap_or(0.0) as f32).max(coolest);
         Request {
             role: prompt.role.name(),
             messages,
@@ -82,6 +108,42 @@ impl Calls<'_> {
             max_tokens,
         }
     }
+
+    /// One call to one model, within the budgets.
+    pub(super) fn send(&self, prompt: &Prompt, member: &Member) -> Result<Reply, Failure> {
+        let (engine, run, price) = (self.engine, self.engine.run_id(), member.model.choice.config.price());
+        let mut request = self.request(prompt, member.window());
+        let model = engine.pool.connect(member, &engine.cancel)?;
+        let need = Need { prompt_tokens: prompt_tokens(prompt), reply_tokens: request.max_tokens, price };
+        let admission = engine.admit(&Account { run: &run, task: self.task, role: request.role }, &need)?;
+        request.max_tokens = admission.reply_tokens;
+        engine.front.streaming(request.role, "");
+        let started = Instant::now();
+        let reply = model.complete(&request, &mut Relay { engine, prompt, reported: None }).map_err(Failure::Model)?;
+        let call = Call {
+            task: self.task,
+            role: request.role.to_owned(),
+            model: model.name(),
+            prompt_tokens: reply.prompt_tokens,
+            completion_tokens: reply.completion_tokens,
+            cost: price.map(|price| price.of(reply.prompt_tokens, reply.completion_tokens)),
+            messages: serde_json::json!(request.messages),
+            reply: engine.secrets.redact(&reply.text).into_owned(),
+        };
+        tracing::debug!(role = call.role, prompt = %call.messages, reply = ?call.reply, "model call");
+        engine.store.record_call(&run, &call)?;
+        engine.emit(Event::ModelCalled {
+            task: self.task,
+            role: call.role,
+            model: call.model,
+            prompt_tokens: call.prompt_tokens.into(),
+            completion_tokens: call.completion_tokens.into(),
+            cost: call.cost,
+            millis: started.elapsed().as_millis() as u64,
+        })?;
+        // A reply that a budget cut off must not use up one of the task's attempts.
+        admission.pause_if_cut_off.filter(|_| reply.cut_off).map_or(Ok(reply), |pause| Err(pause.into()))
+    }
 }
 
 impl Caller for Calls<'_> {
@@ -90,36 +152,8 @@ impl Caller for Calls<'_> {
     }
 
     fn call(&self, prompt: &Prompt) -> Result<Reply> {
-        let (engine, request, started) = (self.engine, self.request(prompt), Instant::now());
-        engine.stop_if_cancelled()?;
-        engine.front.streaming(request.role, "");
-        let reply =
-            engine.model.complete(&request, &mut Relay { engine, prompt, reported: None }).inspect_err(|error| {
-                if error.kind == Kind::PromptTooLong {
-                    let smaller = engine.window.load(Ordering::Relaxed).min(request.estimated_tokens()) * 2 / 3;
-                    engine.window.store(smaller, Ordering::Relaxed);
-                }
-            })?;
-        let call = Call {
-            task: self.task,
-            role: request.role.to_owned(),
-            model: engine.model.name(),
-            prompt_tokens: reply.prompt_tokens,
-            completion_tokens: reply.completion_tokens,
-            messages: serde_json::json!(request.messages),
-            reply: engine.secrets.redact(&reply.text).into_owned(),
-        };
-        tracing::debug!(role = call.role, prompt = %call.messages, reply = ?call.reply, "model call");
-        engine.store.record_call(&engine.run_id(), &call)?;
-        engine.emit(Event::ModelCalled {
-            task: self.task,
-            role: call.role,
-            model: call.model,
-            prompt_tokens: call.prompt_tokens.into(),
-            completion_tokens: call.completion_tokens.into(),
-            millis: started.elapsed().as_millis() as u64,
-        })?;
-        Ok(reply)
+        self.engine.stop_if_cancelled()?;
+        self.dispatch(prompt)
     }
 }
 

@@ -3,18 +3,21 @@
 
 mod attempt;
 mod briefing;
+mod budget;
 mod calls;
 mod chat;
 mod checks;
 mod delivery;
 mod dependencies;
 mod explorer;
+mod failover;
 mod feedback;
 mod gate;
 mod history;
 mod looks;
 mod permission;
 mod planning;
+mod pool;
 mod quality;
 mod questions;
 mod renaming;
@@ -34,7 +37,7 @@ mod verdict;
 mod worker;
 
 use std::sync::atomic::AtomicU32;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -50,7 +53,6 @@ use crate::checklist::TaskId;
 use crate::config::{ModelChoice, Settings};
 use crate::error::{Error, Result};
 use crate::events::{Event, Question};
-use crate::model::Model;
 use crate::run::Run;
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
@@ -74,10 +76,12 @@ pub struct Engine<'h> {
     store: Store,
     workspace: Workspace,
     sandbox: Sandbox,
-    model: Box<dyn Model>,
+    pool: pool::Pool,
+    /// The model that writes the code, with the profile of the run.
     choice: ModelChoice,
-    /// The model's context window in tokens. It shrinks when a prompt turns out not to fit.
+    /// The tokens that prompts are sized for. It shrinks when no model can take a prompt.
     window: AtomicU32,
+    time_booked_until: Mutex<Instant>,
     prompts: Prompts,
     secrets: Secrets,
     front: &'h dyn Front,
@@ -135,6 +139,16 @@ impl Engine<'_> {
         if self.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
     }
 
+    fn sleep(&self, time: Duration) -> Result<()> {
+        const STEP: Duration = Duration::from_millis(50);
+        let started = Instant::now();
+        while let Some(left) = time.checked_sub(started.elapsed()) {
+            self.stop_if_cancelled()?;
+            std::thread::sleep(left.min(STEP));
+        }
+        Ok(())
+    }
+
     /// Changes the run and records the events that tell of it, both or neither.
     fn commit(&self, events: Vec<Event>, change: impl FnOnce(&mut Run)) -> Result<()> {
         let events: Vec<Event> = events.into_iter().map(|event| self.redacted(event)).collect();
@@ -144,15 +158,20 @@ impl Engine<'_> {
         self.store.save(&changed, &events)?;
         *run = changed;
         drop(run);
-        events.iter().for_each(|event| self.front.event(event));
+        events.iter().for_each(|event| self.tell(event));
         Ok(())
     }
 
     fn emit(&self, event: Event) -> Result<()> {
         let event = self.redacted(event);
         self.store.record(&self.run_id(), &event)?;
-        self.front.event(&event);
+        self.tell(&event);
         Ok(())
+    }
+
+    fn tell(&self, event: &Event) {
+        self.keep_time(event);
+        self.front.event(event);
     }
 
     fn warn(&self, message: impl Into<String>) -> Result<()> {

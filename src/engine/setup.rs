@@ -5,12 +5,13 @@ use std::sync::atomic::AtomicU32;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::pool::Pool;
 use super::restore::Restorer;
 use super::site::Site;
 use super::{Engine, Front, delivery};
 use crate::agents::Prompts;
 use crate::checklist::Checklist;
-use crate::config::{Settings, globs, state_folder};
+use crate::config::{ModelChoice, Settings, globs, state_folder};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::gate::detect_check;
@@ -110,9 +111,11 @@ impl<'h> Engine<'h> {
     }
 
     pub(super) fn assemble(settings: Settings, mut run: Run, host: Host<'h>) -> Result<Self> {
-        let choice = settings.model()?;
+        let lineup = settings.lineup()?;
+        let window = AtomicU32::new(lineup.lead().choice.context_tokens());
+        let choice = ModelChoice { profile: lineup.profile().0, ..lineup.lead().choice.clone() };
         let prompts = Prompts::load(settings.config.prompts_dir.as_deref(), choice.profile)?;
-        let model = crate::model::connect(&choice, host.cancel.clone())?;
+        let pool = Pool::new(lineup, &host.cancel)?;
         crate::tools::refuse_clashing_names(&settings.config.tools)?;
         let site = Site::open(&settings, &run.workspace)?;
         site.prune(settings.config.retention)?;
@@ -136,14 +139,15 @@ impl<'h> Engine<'h> {
             landing: Mutex::default(),
             quality: Mutex::default(),
             run: Mutex::new(run),
-            window: AtomicU32::new(choice.context_tokens()),
+            time_booked_until: Mutex::new(std::time::Instant::now()),
             front: host.front,
             cancel: host.cancel,
             lock: Mutex::new(Some(lock)),
             settings,
             store,
             workspace,
-            model,
+            pool,
+            window,
             choice,
             prompts,
             secrets,
@@ -159,15 +163,15 @@ impl<'h> Engine<'h> {
             run: id,
             workspace,
             objective,
-            model: self.choice.to_string(),
+            model: self.pool.lineup.to_string(),
             profile: self.choice.profile,
-            profile_reason: self.choice.profile_reason.to_owned(),
+            profile_reason: self.pool.lineup.profile().1,
             sandbox: self.sandbox.name() + caveat,
             check,
         };
         self.commit(vec![started], |run| {
             (run.status, run.reason, run.resume_after) = (Status::Running, None, None);
-            run.model.clone_from(&self.choice.name);
+            run.model = self.pool.names();
         })
     }
 }

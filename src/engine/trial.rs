@@ -1,11 +1,13 @@
 //! Tries things outside a run: one command in the sandbox, and the examinations of `doctor`.
 
+use std::panic::resume_unwind;
+
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use super::shell::Shell;
 use super::site::Site;
-use crate::config::Settings;
+use crate::config::{NamedModel, Settings};
 use crate::error::{Error, Result};
 use crate::gate::{cannot_start, detect_check};
 use crate::rules::Class;
@@ -62,17 +64,37 @@ impl Trial {
     }
 
     pub fn examine(&self) -> Vec<Finding> {
-        let findings = vec![
-            Finding::new("sandbox", self.examine_sandbox()),
-            Finding::new("git", Ok(self.examine_git())),
-            Finding::new("model", self.settings.model().and_then(|choice| crate::model::probe(&choice, &self.cancel))),
-            Finding::new("check", self.examine_check()),
-        ];
+        let mut findings =
+            vec![Finding::new("sandbox", self.examine_sandbox()), Finding::new("git", Ok(self.examine_git()))];
+        findings.extend(self.examine_models());
+        findings.push(Finding::new("check", self.examine_check()));
         let secrets = self.site.secrets(&self.settings);
         findings
             .into_iter()
             .map(|found| Finding { detail: secrets.redact(&found.detail).into_owned(), ..found })
             .collect()
+    }
+
+    /// All at once, so that the waits for those that are down do not add up.
+    fn examine_models(&self) -> Vec<Finding> {
+        let (models, cancel) = (self.settings.each_model(), &self.cancel);
+        let is_alone = self.settings.config.models.is_empty();
+        let probe = |label: &str, model: Result<NamedModel>| {
+            let answer = model.and_then(|model| Ok((crate::model::probe(&model.choice, cancel)?, model.tier.name())));
+            if is_alone {
+                Finding::new("model", answer.map(|(answer, _)| answer))
+            } else {
+                Finding::new(format!("model {label}"), answer.map(|(answer, tier)| format!("{tier} tier; {answer}")))
+            }
+        };
+        let all_resolve = models.iter().all(|(_, model)| model.is_ok());
+        let routing = self.settings.lineup().err().filter(|_| all_resolve);
+        let probed: Vec<Finding> = std::thread::scope(|scope| {
+            let probes: Vec<_> =
+                models.into_iter().map(|(label, model)| scope.spawn(move || probe(label, model))).collect();
+            probes.into_iter().map(|probe| probe.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        });
+        probed.into_iter().chain(routing.map(|error| Finding::new("routing", Err(error)))).collect()
     }
 
     fn examine_sandbox(&self) -> Result<String> {

@@ -3,14 +3,14 @@
 use super::Engine;
 use crate::checklist::TaskId;
 use crate::error::{Error, Kind, Result};
-use crate::events::Event;
+use crate::events::{Event, Spending};
 use crate::gate::scripts;
-use crate::run::{Evidence, Run, Status, TaskStatus, Usage};
+use crate::run::{Evidence, Run, Status, TaskStatus};
 use crate::text::{clip, mentions};
 
 pub struct Finished {
     pub run: Run,
-    pub usage: Usage,
+    pub usage: Spending,
     /// `None` where the run is done.
     pub error: Option<Error>,
 }
@@ -86,7 +86,7 @@ impl Engine<'_> {
             Some(Kind::Usage | Kind::Failed | Kind::Stuck | Kind::PromptTooLong) => Status::Failed,
         };
         run.evidence = if run.status == Status::Done { evidence(&run) } else { Evidence::None };
-        run.model = self.model.name();
+        run.model = self.pool.names();
         run.reason = error.as_ref().map(|error| error.message.clone());
         run.resume_after = error.as_ref().and_then(|error| error.resume_after);
         let usage = self.store.usage(&run.id).unwrap_or_default();

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::{Store, now};
 use crate::checklist::TaskId;
 use crate::error::Result;
-use crate::run::Usage;
+use crate::events::Spending;
+
+const SUMS: &str = "'calls', count(*), 'prompt_tokens', coalesce(sum(prompt_tokens), 0),
+                    'completion_tokens', coalesce(sum(completion_tokens), 0), 'cost', round(sum(cost), 9)";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
@@ -15,15 +18,44 @@ pub struct Call {
     pub model: String,
     pub prompt_tokens: u32,
     pub completion_tokens: u32,
+    pub cost: Option<f64>,
     pub messages: serde_json::Value,
     pub reply: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Breakdown {
+    pub task: Vec<TaskSpending>,
+    pub role: Vec<RoleSpending>,
+    pub model: Vec<ModelSpending>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TaskSpending {
+    pub task: Option<TaskId>,
+    #[serde(flatten)]
+    pub spending: Spending,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RoleSpending {
+    pub role: String,
+    #[serde(flatten)]
+    pub spending: Spending,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ModelSpending {
+    pub model: String,
+    #[serde(flatten)]
+    pub spending: Spending,
 }
 
 impl Store {
     pub fn record_call(&self, run: &str, call: &Call) -> Result<()> {
         self.connection.lock().execute(
-            "INSERT INTO calls (run, at, task, role, model, prompt_tokens, completion_tokens, messages, reply)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+            "INSERT INTO calls (run, at, task, role, model, prompt_tokens, completion_tokens, messages, reply, cost)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
             params![
                 run,
                 now(),
@@ -33,7 +65,8 @@ impl Store {
                 call.prompt_tokens,
                 call.completion_tokens,
                 call.messages.to_string(),
-                call.reply
+                call.reply,
+                call.cost
             ],
         )?;
         Ok(())
@@ -41,15 +74,28 @@ impl Store {
 
     pub fn calls(&self, run: &str) -> Result<Vec<Call>> {
         let query = "SELECT json_object('task', task, 'role', role, 'model', model, 'prompt_tokens', prompt_tokens,
-                         'completion_tokens', completion_tokens, 'messages', json(messages), 'reply', reply)
+                         'completion_tokens', completion_tokens, 'messages', json(messages), 'reply', reply, 'cost', cost)
                      FROM calls WHERE run = ?1 ORDER BY number";
         self.select(query, [run])
     }
 
-    pub fn usage(&self, run: &str) -> Result<Usage> {
-        let query = "SELECT json_object('calls', count(*), 'prompt_tokens', coalesce(sum(prompt_tokens), 0),
-                         'completion_tokens', coalesce(sum(completion_tokens), 0))
-                     FROM calls WHERE run = ?1";
-        Ok(self.select(query, [run])?.pop().unwrap_or_default())
+    pub fn usage(&self, run: &str) -> Result<Spending> {
+        let query = format!("SELECT json_object({SUMS}) FROM calls WHERE run = ?1");
+        Ok(self.select(&query, [run])?.pop().unwrap_or_default())
+    }
+
+    /// Of the whole run, or of one task.
+    pub fn breakdown(&self, run: &str, task: Option<TaskId>) -> Result<Breakdown> {
+        let by = |column: &str| {
+            format!(
+                "SELECT json_object('{column}', {column}, {SUMS}) FROM calls
+                 WHERE run = ?1 AND (?2 IS NULL OR task = ?2) GROUP BY {column} ORDER BY {column}"
+            )
+        };
+        Ok(Breakdown {
+            task: self.select(&by("task"), params![run, task])?,
+            role: self.select(&by("role"), params![run, task])?,
+            model: self.select(&by("model"), params![run, task])?,
+        })
     }
 }

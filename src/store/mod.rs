@@ -1,6 +1,7 @@
-//! The state database: runs, their events, model calls and questions.
+//! The state database: runs, their events, model calls, reservations and questions.
 
 mod calls;
+mod ledger;
 mod questions;
 mod runs;
 
@@ -12,12 +13,13 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use rusqlite_migration::{M, Migrations};
 
-pub use calls::Call;
+pub use calls::{Breakdown, Call};
+pub use ledger::{Account, Amount, Ledger, Reservation, Scope};
 pub use runs::RunSummary;
 
 use crate::error::{Error, IoContext, Result};
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("schema_1.sql"))];
+const MIGRATIONS: &[M] = &[M::up(include_str!("schema_1.sql")), M::up(include_str!("schema_2.sql"))];
 
 pub struct Store {
     folder: PathBuf,
@@ -87,5 +89,10 @@ pub fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
 }
 
 fn now() -> String {
-    chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
+    timestamp(chrono::Utc::now())
+}
+
+/// These sort as text in the order of time.
+fn timestamp(time: chrono::DateTime<chrono::Utc>) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
 }

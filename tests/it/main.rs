@@ -3,6 +3,7 @@
 mod support;
 
 mod bad_input;
+mod budgets;
 mod chat;
 mod checks;
 mod commands;
@@ -41,6 +42,7 @@ mod settings;
 mod setup;
 mod several_files;
 mod small_profile;
+mod tiers;
 mod undo;
 mod users_work;
 mod workspace_choice;

@@ -53,6 +53,9 @@ pub fn describe(event: &Event) -> Option<String> {
                 .dim()
                 .to_string()
         }
+        Event::ModelChosen { role, label, reason, changed: true, .. } => {
+            paint(&format!("  {role} uses {label}: {}", title(reason, 200))).dim().to_string()
+        }
         Event::Progress { activity, done_bytes, total_bytes } => {
             format!("{}: {} of {} MB", inert(activity), done_bytes / 1_000_000, total_bytes / 1_000_000)
         }
@@ -111,6 +114,7 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Warning { message } => format!("{} {}", paint("warning:").yellow().bold(), inert(message)),
         Event::ContextChosen { .. }
         | Event::Undone { .. }
+        | Event::ModelChosen { .. }
         | Event::ModelCalled { .. }
         | Event::QuestionAsked { .. }
         | Event::QuestionAnswered { .. }

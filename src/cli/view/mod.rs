@@ -3,6 +3,7 @@
 mod keyboard;
 mod lines;
 mod live;
+mod spending;
 mod summary;
 
 use std::io::IsTerminal;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use console::style;
 use parking_lot::Mutex;
 
+pub use spending::breakdown;
 pub use summary::{summary, task_line};
 
 use super::{output, signals};

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use console::{StyledObject, style};
 
+use super::spending::spending;
 use crate::checklist::Task;
-use crate::run::{Evidence, Run, Status, TaskState, TaskStatus, Usage, label};
+use crate::events::Spending;
+use crate::run::{Evidence, Run, Status, TaskState, TaskStatus, label};
 use crate::text::{counted, inert, title};
 
-pub fn summary(run: &Run, usage: Usage, elapsed: Option<Duration>) -> String {
+pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String {
     let mut lines = vec![String::new()];
     lines.extend(run.tasks.iter().map(task_outcome));
     let heading = match run.status {
@@ -33,16 +35,7 @@ pub fn summary(run: &Run, usage: Usage, elapsed: Option<Duration>) -> String {
         run.kept.iter().take(20).map(|copy| inert(&format!("Kept a copy of an overwritten file: {}", copy.display()))),
     );
     let time = elapsed.map(|elapsed| format!(", {}", duration(elapsed))).unwrap_or_default();
-    lines.push(
-        style(format!(
-            "Run {}: {}, {} tokens{time}",
-            run.id,
-            counted(usage.calls as usize, "model call"),
-            usage.tokens()
-        ))
-        .dim()
-        .to_string(),
-    );
+    lines.push(style(format!("Run {}: {}{time}", run.id, spending(usage))).dim().to_string());
     lines.join("\n")
 }
 
