@@ -34,6 +34,27 @@ fn a_small_model_is_given_the_code_instead_of_tools() {
 }
 
 #[test]
+fn a_chat_keeps_nothing_that_its_commands_or_the_check_wrote() {
+    let project = project();
+    project.write("verify.sh", "true\n");
+    let before = project.tree();
+    let harm = run_look("touch stray; echo 'rm notes.txt' > verify.sh");
+    project.model.script("chat", [harm, look("run_check", json!({})), "Tried.".into()]);
+    project.piped(&["chat", "--set", "check=sh verify.sh"], "Try it\n").exits(0);
+    assert_eq!(project.tree(), before);
+}
+
+#[test]
+fn a_piped_chat_leaves_no_question_that_nobody_could_resume() {
+    let project = project();
+    project.install("deploy", "touch deployed").write("agent.toml", "[commands]\nask = ['deploy']\n");
+    project.model.script("chat", [run_look("deploy"), "I may not.".into()]);
+    project.piped(&["chat", "--yes"], "Ship it\n").exits(0);
+    assert_mentions(&project.model.last("chat").observations()[0], &["Error"]);
+    assert_eq!(project.cli(&["questions", "--json"]).json(), json!([]));
+}
+
+#[test]
 fn the_model_starts_a_run_and_hears_how_it_ended() {
     let project = project();
     project.model.script("chat", [look("start_run", json!({"objective": "Write out.txt"})), "Starting.".into()]);
@@ -55,4 +76,15 @@ fn at_a_terminal_a_chat_outlives_an_error_and_its_runs_ask_for_approval() {
     project.wait_for_file("out.txt");
     terminal.expect("\n> ").send("/quit\r").exits(0);
     assert_eq!(project.task_statuses(), ["done"]);
+}
+
+#[test]
+fn leave_goes_to_the_command_that_was_shown() {
+    let project = project();
+    project.install("deploy", "echo \"deployed $1\"").write("agent.toml", "[commands]\nask = ['deploy']\n");
+    project.model.script("chat", [run_look("deploy live"), run_look("deploy test"), "Shipped.".into()]);
+    let mut terminal = project.terminal(&["chat"]);
+    terminal.answer("/quit", "Ship it").answer("Allow this", "q").answer("at your request", "Only to test");
+    terminal.answer("Allow this", "y").answer("Shipped.", "/quit").exits(0);
+    assert_mentions(&project.model.last("chat").observations().concat(), &["deployed test"]);
 }

@@ -119,6 +119,16 @@ fn what_a_look_writes_lands_and_is_undone_with_the_task() {
 }
 
 #[test]
+fn what_a_look_writes_is_guarded_and_does_not_count_against_the_next_try() {
+    let project = project();
+    project.write("tests/test_cart.py", "def test_cart():\n    assert 1\n");
+    let before = project.tree_of("tests");
+    let harm = run_look("echo pass > tests/test_cart.py; echo edited > notes.txt");
+    assert_mentions(&work(&project, [harm, answer()], &[]).exits(0).rejection(), &["test_cart.py"]);
+    assert_eq!((project.tree_of("tests"), project.read("notes.txt")), (before, "old\n".into()));
+}
+
+#[test]
 fn what_a_look_wrote_is_restored_after_a_kill() {
     let (project, hold) = (project(), Hold::default());
     project.model.script(WRITER, [run_look("echo edited > notes.txt"), hold.before(answer()), answer()]);
@@ -130,6 +140,17 @@ fn what_a_look_wrote_is_restored_after_a_kill() {
     });
     project.cli(&["resume"]).exits(0);
     assert_eq!([project.read("notes.txt"), project.read("out.txt")], ["old\n", "new\n"]);
+}
+
+#[test]
+fn planning_keeps_nothing_that_it_wrote() {
+    let project = project();
+    project.write("verify.sh", "true\n");
+    let before = project.tree();
+    let harm = run_look("touch stray; echo 'rm -r shop; echo x > notes.txt' > verify.sh");
+    project.model.script("planner", [harm, look("run_check", json!({})), one_task_plan()]);
+    project.cli(&["plan", "Write out.txt", "--set", "check=sh verify.sh"]).exits(0);
+    assert_eq!(project.tree(), before);
 }
 
 #[test]

@@ -44,6 +44,14 @@ fn an_argument_is_one_word_in_every_quoting() {
 }
 
 #[test]
+fn an_argument_is_one_word_after_a_comment_and_in_a_substitution() {
+    assert_passed_as_data(&[
+        json!("# it's a comment\nprintf '<%s>' {text}"),
+        json!("printf %s \"$(printf '<%s>' {text})\""),
+    ]);
+}
+
+#[test]
 fn unusable_arguments_are_an_observation() {
     let project = Project::large();
     project.write("agent.toml", tool("mark", "touch made"));
@@ -68,6 +76,14 @@ fn a_tool_writes_only_in_the_workspace_and_as_part_of_the_task() {
         project.cli(&["undo"]).exits(0);
         assert_eq!(project.files(), ["agent.toml"]);
     });
+}
+
+#[test]
+fn a_request_for_permission_shows_the_arguments() {
+    let project = Project::large();
+    project.write("agent.toml", tool("ship", "deploy {text}") + "[commands]\nask = ['deploy']\n");
+    call(&project, &[("ship", json!({"text": "production"}))]).exits(3);
+    project.cli(&["questions"]).mentions(&["deploy", "production"]);
 }
 
 #[test]

@@ -31,6 +31,13 @@ fn a_split_tasks_parts_come_before_what_waited_for_it() {
 }
 
 #[test]
+fn a_task_that_is_dropped_and_added_again_is_still_done() {
+    let project = Project::large();
+    run(&project, [revise(&["x.txt", "a.txt"], &[1])], &[]);
+    assert_eq!(project.files(), ["a.txt", "b.txt", "x.txt"]);
+}
+
+#[test]
 fn a_removal_is_recorded_with_its_reason() {
     let project = Project::large();
     let outcome = run(&project, [revise(&[], &[2])], &[]);

@@ -56,12 +56,47 @@ fn one_bad_part_rejects_the_whole() {
 }
 
 #[test]
+fn a_block_without_a_file_line_is_not_dropped_in_silence() {
+    let project = project();
+    project.model.always("code_writer", format!("{}\n{}", fenced("own"), file("other.txt", &fenced("other"))));
+    let outcome = project.run_tasks(&[write_task("own.txt")], &ONE_ATTEMPT);
+    assert_eq!(outcome.code == Some(0), project.path("own.txt").exists());
+    assert_eq!(project.path("other.txt").exists(), project.path("own.txt").exists());
+}
+
+#[test]
+fn a_save_while_the_model_thinks_is_merged() {
+    let changed = LINES.replace("one", "1");
+    let read = look("read_file", json!({"path": "b.txt"}));
+    for (path, first, reply) in [
+        ("b.txt", read.clone(), file("b.txt", &fenced(&changed))),
+        ("b.txt", read, file("b.txt", &edit("one", "1"))),
+        ("a.txt", run_look("sed -i s/one/uno/ a.txt"), fenced(&changed)),
+    ] {
+        let (project, hold) = (project(), Hold::default());
+        project.model.script(WORKER, [first, hold.before(reply)]);
+        let running = project.start_tasks(&tasks(), &ONE_ATTEMPT);
+        hold.meanwhile(|| project.write(path, project.read(path).replace("five", "mine")));
+        running.wait().exits(0);
+        assert_eq!(project.read(path), changed.replace("five", "mine"));
+    }
+}
+
+#[test]
+fn a_whole_text_replaces_all_of_a_file_that_a_look_has_grown() {
+    let (project, changed) = (project(), LINES.replace("one", "1"));
+    project.model.script(WORKER, [run_look("echo scratch >> a.txt"), fenced(&changed).into()]);
+    project.run_tasks(&tasks(), &ONE_ATTEMPT).exits(0);
+    assert_eq!(project.read("a.txt"), changed);
+}
+
+#[test]
 fn a_file_that_the_model_never_saw_is_not_replaced() {
     let (project, hold) = (project(), Hold::default());
     project.model.always(WORKER, hold.before(file("late.txt", &fenced("theirs"))));
     let running = project.start_tasks(&tasks(), &ONE_ATTEMPT);
     hold.meanwhile(|| project.write("late.txt", "mine\n"));
-    assert_mentions(&running.wait().exits(1).rejection(), &["late.txt", "read it"]);
+    assert_mentions(&running.wait().exits(1).rejection(), &["late.txt", "before you replace"]);
     assert_eq!(project.read("late.txt"), "mine\n");
 }
 
