@@ -65,9 +65,9 @@ enum Command {
     /// Talk about the workspace, and start runs from the conversation
     #[command(after_help = "Example:\n  echo \"Where is the retry logic?\" | loopwright chat")]
     Chat(chat::Chat),
-    /// Write a commented agent.toml
+    /// Write a commented agent.toml, and offer a local model server that is running
     #[command(after_help = "Example:\n  loopwright init")]
-    Init,
+    Init(init::Init),
     /// Test the sandbox, git, the model and the check
     #[command(after_help = "Example:\n  loopwright doctor")]
     Doctor,
@@ -159,7 +159,7 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Show(show) => show.execute(common),
         Command::Questions => questions::execute(common),
         Command::Answer(answer) => answer.execute(common),
-        Command::Init => init::execute(common),
+        Command::Init(init) => init.execute(common),
         Command::Config(config) => config.execute(common),
     };
     result.map(|()| ExitCode::SUCCESS)

@@ -3,6 +3,8 @@
 #[cfg(feature = "embedded")]
 mod embedded;
 mod http;
+mod local;
+mod text_form;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+pub use self::local::{LocalServer, find_local_server};
 use crate::config::{ModelChoice, Source};
 use crate::error::Result;
 use crate::text::estimate_tokens;
@@ -48,10 +51,15 @@ pub fn probe(choice: &ModelChoice, cancel: &CancellationToken) -> Result<String>
     }
     let messages = vec![Message::new(Speaker::User, "Say OK.")];
     let started = std::time::Instant::now();
-    model.complete(
-        &Request { role: "doctor", messages, schema: None, tools: Vec::new(), temperature: 0.0, max_tokens: 16 },
-        &mut Deaf,
-    )?;
+    model
+        .complete(
+            &Request { role: "doctor", messages, schema: None, tools: Vec::new(), temperature: 0.0, max_tokens: 16 },
+            &mut Deaf,
+        )
+        .map_err(|mut error| {
+            error.hint = error.hint.map(|hint| hint.replace("loopwright resume", "loopwright doctor"));
+            error
+        })?;
     Ok(format!("{choice} answered in {:.1} s", started.elapsed().as_secs_f32()))
 }
 

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::transformer::Transformer;
 use self::vocabulary::Vocabulary;
-use super::{Listener, Model, Reply, Request};
+use super::{Listener, Model, Reply, Request, text_form};
 use crate::config::ModelChoice;
 use crate::error::{Error, Result};
 
@@ -93,7 +93,8 @@ impl Model for Embedded {
                 slot.insert(self.load(&file).map_err(|cause| self.explain("load", &cause))?)
             }
         };
-        generate::reply(loaded, request, listener).map_err(|cause| self.explain("run", &cause))?
+        let reply = generate::reply(loaded, &text_form::flatten(request), listener);
+        Ok(text_form::read_calls(reply.map_err(|cause| self.explain("run", &cause))??, &request.tools))
     }
 }
 

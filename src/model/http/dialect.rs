@@ -3,8 +3,13 @@
 use serde_json::{Value, json};
 
 use super::failure::Failure;
-use super::wire;
-use crate::model::Request;
+use super::stream::ECHOED_FIELDS;
+use super::{caps, wire};
+use crate::model::{Request, text_form};
+use crate::text::pattern;
+
+/// The least reply cap for a model that thinks before it answers.
+pub const THINKING_CAP: u32 = 4096;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Dialect {
@@ -13,6 +18,10 @@ pub struct Dialect {
     newer_cap_name: bool,
     no_temperature: bool,
     no_stream_options: bool,
+    no_echo: bool,
+    tools_as_text: bool,
+    highest_cap: Option<u32>,
+    pub thinks: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -24,13 +33,20 @@ enum Format {
 }
 
 impl Dialect {
+    pub fn cap(self, wanted: u32) -> u32 {
+        wanted.max(if self.thinks { THINKING_CAP } else { 0 }).min(self.highest_cap.unwrap_or(u32::MAX))
+    }
+
     pub fn body(self, model: &str, origin: &str, request: &Request) -> Value {
-        let messages: Value = request.messages.iter().map(|message| wire::message(message, Some(origin))).collect();
+        let flat = self.tools_as_text.then(|| text_form::flatten(request));
+        let (request, origin) = (flat.as_ref().unwrap_or(request), Some(origin).filter(|_| !self.no_echo));
+        let messages: Value = request.messages.iter().map(|message| wire::message(message, origin)).collect();
         let mut body = json!({"model": model, "messages": messages, "stream": true});
         if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(wire::tool).collect();
         }
-        body[if self.newer_cap_name { "max_completion_tokens" } else { "max_tokens" }] = request.max_tokens.into();
+        body[if self.newer_cap_name { "max_completion_tokens" } else { "max_tokens" }] =
+            self.cap(request.max_tokens).into();
         if !self.no_temperature {
             body["temperature"] = ((f64::from(request.temperature) * 100.0).round() / 100.0).into();
         }
@@ -47,12 +63,30 @@ impl Dialect {
         body
     }
 
-    /// The dialect to try after a refusal, and the difference in words. Each step is taken once at most.
+    /// The dialect to try after a refusal, and the difference in words.
     pub fn adapted_to(mut self, failure: &Failure, request: &Request) -> Option<(Self, &'static str)> {
-        let Failure::Refused { status: 400 | 422, code, message, .. } = failure else { return None };
+        let Failure::Refused { status, code, message, .. } = failure else { return None };
         let complaint = format!("{code} {message}").to_lowercase();
         let names = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
-        let change = if failure.is_overflow() {
+        let is_invalid = matches!(status, 400 | 422);
+        let is_unsupported = names(&["support", "jinja", "not permitted", "not allowed", "unknown", "unrecognized"]);
+        let refuses_tools = !self.tools_as_text
+            && !request.tools.is_empty()
+            && (is_invalid || (is_unsupported && matches!(status, 200 | 404 | 500 | 501)))
+            && pattern!(r"\btools?\b|tool_|function.?call|reasoning_content").is_match(&complaint);
+        let lower_cap = caps::lower_cap(&complaint, self.cap(request.max_tokens)).filter(|_| is_invalid);
+        let change = if lower_cap.is_some() {
+            self.highest_cap = lower_cap;
+            "asking for shorter replies from now on"
+        } else if failure.is_overflow() {
+            return None;
+        } else if is_invalid && is_unsupported && names(&ECHOED_FIELDS) && !names(&["effort"]) && !self.no_echo {
+            self.no_echo = true;
+            "leaving out the model's earlier reasoning from now on"
+        } else if refuses_tools {
+            self.tools_as_text = true;
+            "describing the tools in the prompt from now on"
+        } else if !is_invalid {
             return None;
         } else if names(&["max_tokens"]) && !self.newer_cap_name {
             self.newer_cap_name = true;

@@ -19,6 +19,10 @@ pub enum Failure {
     Broken(String),
     #[error("the reply was empty")]
     Empty,
+    #[error("the model reached its reply cap before it began to answer")]
+    CapSpent,
+    #[error("the endpoint read only {read} tokens of a prompt of about {sent}")]
+    Truncated { read: u32, sent: u32 },
 }
 
 pub enum Remedy {
@@ -38,7 +42,17 @@ impl Failure {
     }
 
     pub fn remedy(&self, choice: &ModelChoice) -> Remedy {
-        let Self::Refused { status, code, retry_after, .. } = self else { return Remedy::Retry { after: None } };
+        let (status, code, retry_after) = match self {
+            Self::Refused { status, code, retry_after, .. } => (status, code, retry_after),
+            Self::Broken(_) | Self::Empty => return Remedy::Retry { after: None },
+            Self::Truncated { .. } => return Remedy::Stop(too_long(self)),
+            Self::CapSpent => {
+                let error = Error::failed(format!("{self}, and the cap can be raised no further"));
+                return Remedy::Stop(
+                    error.hint("turn the model's thinking down at its server, or choose another model"),
+                );
+            }
+        };
         let place = format!("{self} from {}", choice.source.url().unwrap_or_default());
         Remedy::Stop(match status {
             _ if *status == 402 || code.contains("insufficient_quota") => {
@@ -49,10 +63,7 @@ impl Failure {
                 Source::Endpoint { key: Some(key), .. } => format!("the key came from {}", key.variable),
                 _ => "no key was sent; set LLM_API_KEY, or `api_key_env` under [model]".to_owned(),
             }),
-            _ if self.is_overflow() => {
-                Error::new(Kind::PromptTooLong, format!("the prompt is too long for the model ({place})"))
-                    .hint("give the model a larger context window, or set model.context_tokens to its real one")
-            }
+            _ if self.is_overflow() => too_long(place),
             200 | 408 | 409 | 425 | 429 | 500.. => return Remedy::Retry { after: *retry_after },
             _ => Error::usage(format!("the endpoint refused the request for the model {:?} ({place})", choice.name))
                 .hint("check the model's name, and the base URL, which usually ends in /v1"),
@@ -67,6 +78,11 @@ impl Failure {
         matches!(self, Self::Refused { status, code, message, .. }
             if *status == 413 || (*status != 429 && wording.is_match(&format!("{code} {message}").to_lowercase())))
     }
+}
+
+pub fn too_long(sign: impl std::fmt::Display) -> Error {
+    Error::new(Kind::PromptTooLong, format!("the prompt is too long for the model ({sign})"))
+        .hint("give the model a larger context window, or set model.context_tokens to its real one")
 }
 
 impl From<OpenAIError> for Failure {

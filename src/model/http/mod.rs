@@ -1,6 +1,7 @@
 //! Any OpenAI-compatible endpoint: streamed, with deadlines, retries and adaptation to its quirks.
 
 mod calls;
+mod caps;
 mod dialect;
 mod failure;
 mod stream;
@@ -17,16 +18,20 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 #[cfg(feature = "embedded")]
-pub use self::{failure::root_cause, transport::client};
+pub use self::failure::root_cause;
+pub use self::transport::{client, read_up_to};
 
-use self::dialect::Dialect;
+use self::dialect::{Dialect, THINKING_CAP};
 use self::failure::{Failure, Remedy};
-use super::{Listener, Model, Reply, Request};
+use self::stream::Assembly;
+use super::{Listener, Model, Reply, Request, text_form};
 use crate::config::{ApiKey, ModelChoice};
 use crate::error::{Error, IoContext, Result};
 
 /// A longer wait pauses the run instead.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const MAX_ADAPTATIONS: u32 = 12;
+const SMALLEST_USUAL_WINDOW: u32 = 4096;
 
 pub struct Endpoint {
     choice: ModelChoice,
@@ -34,6 +39,9 @@ pub struct Endpoint {
     origin: String,
     transport: transport::Transport,
     dialect: Mutex<Dialect>,
+    truncation: Mutex<caps::Truncation>,
+    /// The prompt and reply tokens of discarded tries, which the next reply reports with its own.
+    uncounted: Mutex<[u32; 2]>,
     runtime: Runtime,
     cancel: CancellationToken,
 }
@@ -45,6 +53,8 @@ impl Endpoint {
             origin: format!("{} {}", choice.source.url().unwrap_or_default(), choice.name),
             transport: transport::Transport::new(url, key)?,
             dialect: Mutex::default(),
+            truncation: Mutex::default(),
+            uncounted: Mutex::default(),
             runtime: tokio::runtime::Builder::new_multi_thread()
                 .worker_threads(1)
                 .enable_all()
@@ -54,24 +64,35 @@ impl Endpoint {
         })
     }
 
-    async fn persist(&self, request: &Request, listener: &mut dyn Listener) -> Result<Reply> {
-        let mut failures = 0;
+    async fn persist(&self, mut request: Request, listener: &mut dyn Listener) -> Result<Reply> {
+        let (mut failures, mut adaptations, mut was_empty, mut was_raised) = (0, 0, false, false);
         loop {
             let dialect = *self.dialect.lock();
-            let deadline = self.choice.config.timeout;
-            let failure = match timeout(deadline, self.exchange(request, dialect, listener)).await {
-                Ok(Ok(reply)) => return Ok(reply),
-                Ok(Err(failure)) => failure,
-                Err(_) => Failure::Broken(format!(
-                    "no whole reply within {} (model.timeout)",
-                    humantime::format_duration(deadline)
-                )),
+            let failure = match self.try_once(&request, dialect, listener).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
             };
             tracing::debug!(%failure, role = request.role, "model call failed");
-            if let Some((adapted, change)) = dialect.adapted_to(&failure, request) {
+            if let Some((adapted, change)) =
+                dialect.adapted_to(&failure, &request).filter(|_| adaptations < MAX_ADAPTATIONS)
+            {
+                adaptations += 1;
                 *self.dialect.lock() = adapted;
-                listener.warning(&format!("the endpoint refused a request; {change}"));
+                listener.warning(&format!("the endpoint refused a request ({failure}); {change}"));
                 continue;
+            }
+            let cap = dialect.cap(request.max_tokens);
+            let higher = dialect.cap(cap.saturating_mul(4).max(THINKING_CAP));
+            match failure {
+                Failure::CapSpent if !was_raised && higher > cap => {
+                    (request.max_tokens, was_raised, self.dialect.lock().thinks) = (higher, true, true);
+                    listener.warning(&format!("{failure}; raising it from {cap} to {higher} tokens"));
+                    continue;
+                }
+                Failure::Empty if was_empty && request.estimated_tokens() > SMALLEST_USUAL_WINDOW => {
+                    return Err(failure::too_long("the endpoint twice answered it with nothing"));
+                }
+                _ => was_empty = matches!(failure, Failure::Empty),
             }
             let told = match failure.remedy(&self.choice) {
                 Remedy::Stop(error) => return Err(error),
@@ -89,19 +110,45 @@ impl Endpoint {
         }
     }
 
-    async fn exchange(
+    async fn try_once(
         &self,
         request: &Request,
         dialect: Dialect,
         listener: &mut dyn Listener,
     ) -> Result<Reply, Failure> {
+        let (deadline, mut assembly) = (self.choice.config.timeout, Assembly::default());
+        let outcome = timeout(deadline, self.exchange(request, dialect, &mut assembly, listener)).await;
+        let mut uncounted = self.uncounted.lock();
+        for (sum, cost) in uncounted.iter_mut().zip(assembly.cost(request)) {
+            *sum = sum.saturating_add(cost);
+        }
+        outcome.map_err(|_| {
+            Failure::Broken(format!("no whole reply within {} (model.timeout)", humantime::format_duration(deadline)))
+        })??;
+        let sent = request.estimated_tokens();
+        if let Some((read, cached)) = assembly.reported_prompt()
+            && self.truncation.lock().shows_in(read, cached, sent)
+        {
+            return Err(Failure::Truncated { read, sent });
+        }
+        let reply = text_form::read_calls(assembly.finish(&self.origin)?, &request.tools);
+        let [prompt_tokens, completion_tokens] = std::mem::take(&mut *uncounted);
+        Ok(Reply { prompt_tokens, completion_tokens, ..reply })
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request,
+        dialect: Dialect,
+        reply: &mut Assembly,
+        listener: &mut dyn Listener,
+    ) -> Result<(), Failure> {
         let idle = self.choice.config.idle_timeout;
         let silent = |_| {
             Failure::Broken(format!("nothing arrived for {} (model.idle_timeout)", humantime::format_duration(idle)))
         };
         let opened = self.transport.open(request.role, dialect.body(&self.choice.name, &self.origin, request));
         let mut chunks = timeout(idle, opened).await.map_err(silent)??;
-        let mut reply = stream::Assembly::default();
         while let Some(chunk) = timeout(idle, chunks.next()).await.map_err(silent)? {
             // Calls may follow a text that looks whole.
             if reply.add(&chunk?)? && listener.text(reply.text()).is_break() && request.tools.is_empty() {
@@ -109,7 +156,7 @@ impl Endpoint {
                 break;
             }
         }
-        reply.finish(request, &self.origin)
+        Ok(())
     }
 
     fn stays_down(&self, failure: &Failure, told: Option<Duration>) -> Error {
@@ -137,7 +184,7 @@ impl Model for Endpoint {
 
     fn complete(&self, request: &Request, listener: &mut dyn Listener) -> Result<Reply> {
         self.runtime
-            .block_on(self.cancel.run_until_cancelled(self.persist(request, listener)))
+            .block_on(self.cancel.run_until_cancelled(self.persist(request.clone(), listener)))
             .unwrap_or(Err(Error::interrupted()))
     }
 }

@@ -7,10 +7,11 @@ use serde_json::{Map, Value};
 
 use super::calls::Calls;
 use super::failure::Failure;
-use crate::model::{Echo, Message, Reply, Request};
+use crate::model::{Echo, Reply, Request};
+use crate::text::estimate_tokens;
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
-const ECHOED_FIELDS: [&str; 4] = ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
+pub const ECHOED_FIELDS: [&str; 4] = ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
 
 #[derive(Default)]
 pub struct Assembly {
@@ -20,6 +21,7 @@ pub struct Assembly {
     bytes: usize,
     finish_reason: Option<String>,
     prompt_tokens: Option<u32>,
+    cached_tokens: Option<u32>,
     completion_tokens: Option<u32>,
 }
 
@@ -34,9 +36,11 @@ impl Assembly {
         if let Some(failed) = [chunk, choice].into_iter().find(|part| !part["error"].is_null()) {
             return Err(Failure::refusal(200, &HeaderMap::new(), &failed.to_string()));
         }
-        let count = |name: &str| u32::try_from(chunk["usage"][name].as_u64()?).ok().filter(|&count| count > 0);
-        self.prompt_tokens = count("prompt_tokens").or(self.prompt_tokens);
-        self.completion_tokens = count("completion_tokens").or(self.completion_tokens);
+        let count = |path: &str| u32::try_from(chunk["usage"].pointer(path)?.as_u64()?).ok().filter(|&count| count > 0);
+        self.prompt_tokens = count("/prompt_tokens").or(self.prompt_tokens);
+        self.completion_tokens = count("/completion_tokens").or(self.completion_tokens);
+        let cached = ["/prompt_tokens_details/cached_tokens", "/cache_read_input_tokens"];
+        self.cached_tokens = cached.into_iter().find_map(count).or(self.cached_tokens);
 
         let whole = choice.get("message").filter(|_| choice["delta"].is_null());
         let reason = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty());
@@ -67,20 +71,35 @@ impl Assembly {
         self.finish_reason = Some("stop".to_owned());
     }
 
-    pub fn finish(self, request: &Request, origin: &str) -> Result<Reply, Failure> {
+    /// The prompt's tokens as the server counted them, and those that it had cached.
+    pub fn reported_prompt(&self) -> Option<(u32, u32)> {
+        Some((self.prompt_tokens?, self.cached_tokens.unwrap_or(0)))
+    }
+
+    /// The prompt's and the reply's tokens, whether or not the reply is of use.
+    pub fn cost(&self, request: &Request) -> [u32; 2] {
+        if self.bytes == 0 && self.finish_reason.is_none() && self.prompt_tokens.is_none() {
+            return [0, 0];
+        }
+        let written = || estimate_tokens(&self.text) + (self.bytes.saturating_sub(self.text.len()) / 4) as u32;
+        [
+            self.prompt_tokens.unwrap_or_else(|| request.estimated_tokens()),
+            self.completion_tokens.unwrap_or_else(|| written().max(1)),
+        ]
+    }
+
+    /// The reply without its cost.
+    pub fn finish(self, origin: &str) -> Result<Reply, Failure> {
+        let is_empty = self.text.trim().is_empty() && self.calls.is_empty();
         let cut_off = match self.finish_reason.as_deref() {
-            None if self.text.is_empty() && self.calls.is_empty() => return Err(Failure::Empty),
+            None if is_empty => return Err(Failure::Empty),
             None | Some("error") => return Err(Failure::Broken("the stream ended before the reply did".to_owned())),
+            Some("length" | "max_tokens") if is_empty => return Err(Failure::CapSpent),
             Some(reason) => matches!(reason, "length" | "max_tokens" | "model_length" | "content_filter"),
         };
         let (tool_calls, per_call) = self.calls.finish();
         let echo = Some(Arc::new(Echo { origin: origin.to_owned(), fields: self.echoed, per_call }));
-        let reply = Reply { text: self.text, tool_calls, echo, cut_off, ..Reply::default() };
-        Ok(Reply {
-            prompt_tokens: self.prompt_tokens.unwrap_or_else(|| request.estimated_tokens()),
-            completion_tokens: self.completion_tokens.unwrap_or_else(|| Message::from_reply(&reply).estimated_tokens()),
-            ..reply
-        })
+        Ok(Reply { text: self.text, tool_calls, echo, cut_off, ..Reply::default() })
     }
 }
 

@@ -146,7 +146,7 @@ async fn as_event_stream(response: Response) -> Result<Response, OpenAIError> {
     Ok(http::Response::new(body).into())
 }
 
-async fn read_up_to(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+pub async fn read_up_to(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
     let mut body = Vec::new();
     while body.len() < limit
         && let Some(bytes) = response.chunk().await?

@@ -183,6 +183,7 @@ impl Project {
     pub fn bare_command(&self, args: &[&str]) -> Command {
         let mut command = self.program(self.binary());
         command.args(args).env("LOOPWRIGHT_HOME", self.beside("state"));
+        command.env("LOOPWRIGHT_PROBE", "");
         // Whatever a test leaves unset, the last resort is the scripted model and never a real one.
         command.env("OPENAI_BASE_URL", self.model.url_under("openai")).env("OPENAI_API_KEY", "key-from-openai");
         command
