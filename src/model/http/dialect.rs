@@ -10,6 +10,7 @@ use crate::text::pattern;
 
 /// The least reply cap for a model that thinks before it answers.
 pub const THINKING_CAP: u32 = 4096;
+const TOOLS_AS_TEXT: &str = "describing the tools in the prompt from now on";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Dialect {
@@ -19,7 +20,7 @@ pub struct Dialect {
     no_temperature: bool,
     no_stream_options: bool,
     no_echo: bool,
-    tools_as_text: bool,
+    pub tools_as_text: bool,
     highest_cap: Option<u32>,
     pub thinks: bool,
 }
@@ -65,6 +66,9 @@ impl Dialect {
 
     /// The dialect to try after a refusal, and the difference in words.
     pub fn adapted_to(mut self, failure: &Failure, request: &Request) -> Option<(Self, &'static str)> {
+        if matches!(failure, Failure::ToolsDropped) {
+            return Some((Self { tools_as_text: true, ..self }, TOOLS_AS_TEXT));
+        }
         let Failure::Refused { status, code, message, .. } = failure else { return None };
         let complaint = format!("{code} {message}").to_lowercase();
         let names = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
@@ -85,7 +89,7 @@ impl Dialect {
             "leaving out the model's earlier reasoning from now on"
         } else if refuses_tools {
             self.tools_as_text = true;
-            "describing the tools in the prompt from now on"
+            TOOLS_AS_TEXT
         } else if !is_invalid {
             return None;
         } else if names(&["max_tokens"]) && !self.newer_cap_name {

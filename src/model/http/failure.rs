@@ -21,6 +21,8 @@ pub enum Failure {
     Empty,
     #[error("the model reached its reply cap before it began to answer")]
     CapSpent,
+    #[error("the model's chat template has no place for tools")]
+    ToolsDropped,
     #[error("the endpoint read only {read} tokens of a prompt of about {sent}")]
     Truncated { read: u32, sent: u32 },
 }
@@ -44,7 +46,7 @@ impl Failure {
     pub fn remedy(&self, choice: &ModelChoice) -> Remedy {
         let (status, code, retry_after) = match self {
             Self::Refused { status, code, retry_after, .. } => (status, code, retry_after),
-            Self::Broken(_) | Self::Empty => return Remedy::Retry { after: None },
+            Self::Broken(_) | Self::Empty | Self::ToolsDropped => return Remedy::Retry { after: None },
             Self::Truncated { .. } => return Remedy::Stop(too_long(self)),
             Self::CapSpent => {
                 let error = Error::failed(format!("{self}, and the cap can be raised no further"));

@@ -14,6 +14,7 @@ use futures_util::StreamExt;
 use parking_lot::Mutex;
 use reqwest::Url;
 use tokio::runtime::Runtime;
+use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +40,7 @@ pub struct Endpoint {
     origin: String,
     transport: transport::Transport,
     dialect: Mutex<Dialect>,
+    takes_tools: OnceCell<Option<bool>>,
     truncation: Mutex<caps::Truncation>,
     /// The prompt and reply tokens of discarded tries, which the next reply reports with its own.
     uncounted: Mutex<[u32; 2]>,
@@ -53,6 +55,7 @@ impl Endpoint {
             origin: format!("{} {}", choice.source.url().unwrap_or_default(), choice.name),
             transport: transport::Transport::new(url, key)?,
             dialect: Mutex::default(),
+            takes_tools: OnceCell::new(),
             truncation: Mutex::default(),
             uncounted: Mutex::default(),
             runtime: tokio::runtime::Builder::new_multi_thread()
@@ -78,7 +81,7 @@ impl Endpoint {
             {
                 adaptations += 1;
                 *self.dialect.lock() = adapted;
-                listener.warning(&format!("the endpoint refused a request ({failure}); {change}"));
+                listener.warning(&format!("the endpoint did not take a request ({failure}); {change}"));
                 continue;
             }
             let cap = dialect.cap(request.max_tokens);
@@ -155,6 +158,13 @@ impl Endpoint {
                 reply.end_early();
                 break;
             }
+        }
+        let sent_tools = !request.tools.is_empty() && !dialect.tools_as_text;
+        if sent_tools
+            && reply.is_from_llama_cpp
+            && *self.takes_tools.get_or_init(|| self.transport.template_takes_tools()).await == Some(false)
+        {
+            return Err(Failure::ToolsDropped);
         }
         Ok(())
     }

@@ -19,6 +19,8 @@ pub struct Assembly {
     calls: Calls,
     echoed: Map<String, Value>,
     bytes: usize,
+    /// Its replies carry `timings`.
+    pub is_from_llama_cpp: bool,
     finish_reason: Option<String>,
     prompt_tokens: Option<u32>,
     cached_tokens: Option<u32>,
@@ -36,6 +38,7 @@ impl Assembly {
         if let Some(failed) = [chunk, choice].into_iter().find(|part| !part["error"].is_null()) {
             return Err(Failure::refusal(200, &HeaderMap::new(), &failed.to_string()));
         }
+        self.is_from_llama_cpp |= chunk["timings"].is_object();
         let count = |path: &str| u32::try_from(chunk["usage"].pointer(path)?.as_u64()?).ok().filter(|&count| count > 0);
         self.prompt_tokens = count("/prompt_tokens").or(self.prompt_tokens);
         self.completion_tokens = count("/completion_tokens").or(self.completion_tokens);

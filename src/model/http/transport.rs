@@ -16,6 +16,8 @@ use crate::error::{Error, Result};
 /// Far above any real reply, which costs about 300 bytes a token as events.
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
+const MAX_PROPS_BYTES: usize = 1 << 20;
+const PROPS_PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 
 pub struct Transport {
     http: reqwest::Client,
@@ -93,6 +95,15 @@ impl Transport {
             http: client(base)?,
             address: Address { base: base.clone(), headers, unused_key: SecretString::default() },
         })
+    }
+
+    /// llama.cpp drops the tools, and says nothing, where the model's chat template has no place for them.
+    pub async fn template_takes_tools(&self) -> Option<bool> {
+        let mut url = self.address.base.clone();
+        url.set_path(&format!("{}/props", self.address.base.path().trim_end_matches("/v1")));
+        let request = self.http.get(url).headers(self.address.headers.clone()).timeout(PROPS_PATIENCE);
+        let body = read_up_to(request.send().await.ok()?, MAX_PROPS_BYTES).await.ok()?;
+        serde_json::from_slice::<Value>(&body).ok()?["chat_template_caps"]["supports_tools"].as_bool()
     }
 
     pub async fn open(

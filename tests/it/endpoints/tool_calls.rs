@@ -103,6 +103,19 @@ fn refused_tools_are_offered_as_text() {
 }
 
 #[test]
+fn tools_that_llama_cpp_drops_are_offered_as_text() {
+    for (supported, written) in [(false, "a\n"), (true, "first\n")] {
+        let project = project();
+        project.model.always("", whole(200, json!({"chat_template_caps": {"supports_tools": supported}})));
+        let timed = events(&[delta(json!({"content": fenced("first")})), end("stop"), json!({"timings": {}})]);
+        write_after(&project, [timed], &[]);
+        assert!(project.model.requests().iter().any(|request| request.path == "/props"));
+        assert_eq!(sent(&project).pop().unwrap()["tools"].is_array(), supported);
+        assert_eq!(project.read("a.txt"), written);
+    }
+}
+
+#[test]
 fn a_call_inside_a_file_is_only_text() {
     for text in [format!("<tool_call>{ONE}</tool_call>"), ONE.to_owned()] {
         let project = project();
