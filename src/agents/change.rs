@@ -39,7 +39,7 @@ pub fn read(
     }))
 }
 
-fn has_edits(text: &str) -> bool {
+pub fn has_edits(text: &str) -> bool {
     !reply::replacements(text).is_ok_and(|edits| edits.is_empty())
 }
 

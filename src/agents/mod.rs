@@ -91,6 +91,7 @@ pub struct Briefing {
     #[serde(flatten)]
     pub guidance: Guidance,
     pub check: Option<String>,
+    pub own_check: Option<String>,
     /// The other pending tasks.
     pub later: Vec<String>,
     /// The files that are shown whole.
@@ -107,11 +108,12 @@ pub struct Briefing {
 
 impl Prompt {
     /// Shows the model its reply and what was wrong with it.
-    pub fn push_correction(&mut self, reply: &str, problem: &str) {
+    pub fn push_correction(&mut self, reply: &str, problem: &str, can_reapply: bool) {
+        let way_back = if can_reapply { ", or call reapply and then send only the correction" } else { "" };
         self.messages.push(Message::new(Speaker::Assistant, if reply.trim().is_empty() { "(nothing)" } else { reply }));
         self.messages.push(Message::new(
             Speaker::User,
-            format!("That was not accepted, and nothing of it was kept: {problem}\nReply again, in full."),
+            format!("That was not accepted, and nothing of it was kept: {problem}\nReply again, in full{way_back}."),
         ));
     }
 
@@ -150,7 +152,7 @@ fn decide_through<T>(
         let reply = ask(&prompt)?;
         match reply::json(&reply, &read) {
             Err(problem) if (prompt.resample as usize) < CORRECTIONS => {
-                prompt.push_correction(&crate::text::clip(&reply.text, 2000), &problem)
+                prompt.push_correction(&crate::text::clip(&reply.text, 2000), &problem, false)
             }
             decided => return Ok(decided),
         }

@@ -19,6 +19,8 @@ pub struct Situation {
     pub standing: Guidance,
     pub earlier: Option<String>,
     pub check: Option<String>,
+    /// At the start of the run.
+    pub check_passes: Option<bool>,
     pub files: String,
     pub excerpts: Vec<String>,
     /// The tasks of the plan that is being amended or repaired.

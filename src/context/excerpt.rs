@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::path::RelPath;
 use crate::syntax::{Language, all_items, items_of};
+use crate::text::{counted, title};
 
 #[derive(Debug, Clone)]
 pub struct Excerpt {
@@ -89,18 +90,19 @@ impl fmt::Display for Excerpt {
     }
 }
 
-/// The paths on one line, shallow ones first where they do not all fit.
+/// The paths on one line. Where they do not all fit, the files of deeper folders are only counted.
 pub fn file_list(files: &[RelPath], max_bytes: usize) -> String {
-    let mut names: Vec<&str> = files.iter().map(RelPath::as_str).collect();
-    names.sort_by_key(|name| name.matches('/').count());
-    let mut bytes = 0;
-    names.retain(|name| {
-        bytes += name.len() + 2;
-        bytes <= max_bytes
-    });
-    names.sort_unstable();
-    match files.len() - names.len() {
-        0 => names.join(", "),
-        more => format!("{}, and {more} more", names.join(", ")),
-    }
+    const MAX_DEPTH: usize = 12;
+    let down_to = |depth: usize| {
+        let mut rows = std::collections::BTreeMap::<&str, usize>::new();
+        for path in files.iter().map(RelPath::as_str) {
+            *rows.entry(path.match_indices('/').nth(depth).map_or(path, |(at, _)| &path[..=at])).or_default() += 1;
+        }
+        let row = |(name, count): (&str, usize)| {
+            if name.ends_with('/') { format!("{name} ({})", counted(count, "file")) } else { name.to_owned() }
+        };
+        rows.into_iter().map(row).collect::<Vec<_>>().join(", ")
+    };
+    let fitting = (0..MAX_DEPTH).map(down_to).take_while(|list| list.len() <= max_bytes).last();
+    fitting.unwrap_or_else(|| title(&down_to(0), max_bytes))
 }

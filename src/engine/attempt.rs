@@ -74,7 +74,7 @@ impl Attempt<'_> {
 
     /// Runs a command whose writes are part of this attempt.
     pub fn command(&mut self, job: Job) -> Result<Outcome> {
-        let (outcome, changes) = self.watch(job)?;
+        let (outcome, changes) = self.watch(job, false)?;
         self.journal.uncertain |= outcome.elapsed > HUMAN_REACTION;
         self.record(&changes)?;
         self.engine.stop_if_cancelled()?;
@@ -83,7 +83,7 @@ impl Attempt<'_> {
 
     /// Runs one of the project's tools. Only its writes to `own` paths are part of this attempt.
     pub fn tool(&mut self, job: Job, own: impl Fn(&RelPath) -> bool) -> Result<Outcome> {
-        let (outcome, writes) = self.watch(job)?;
+        let (outcome, writes) = self.watch(job, true)?;
         let (own, others): (Vec<Change>, _) = writes.into_iter().partition(|change| own(&change.path));
         self.undo_harm(&others)?;
         self.record(&own)?;
@@ -93,7 +93,7 @@ impl Attempt<'_> {
 
     /// Runs a check. What it writes is no part of the attempt. The second value is a protected file that it harmed.
     pub fn check(&mut self, script: &str) -> Result<(Outcome, Option<RelPath>)> {
-        let (outcome, writes) = self.watch(Job { script, is_check: true, ..Job::default() })?;
+        let (outcome, writes) = self.watch(Job { script, is_check: true, ..Job::default() }, true)?;
         let harmed = self.undo_harm(&writes)?;
         self.record(&[])?;
         self.engine.stop_if_cancelled()?;
@@ -138,11 +138,12 @@ impl Attempt<'_> {
         self.engine.commit(Vec::new(), |run| run.journal = Some(self.journal.clone()))
     }
 
-    fn watch(&mut self, job: Job) -> Result<(Outcome, Vec<Change>)> {
+    /// `is_check` tells a rollback after a crash to leave all but the harm that it did.
+    fn watch(&mut self, job: Job, is_check: bool) -> Result<(Outcome, Vec<Change>)> {
         self.hold();
         let Engine { workspace, sandbox, secrets, cancel, .. } = self.engine;
         let before = workspace.snapshot()?;
-        self.journal.running = Some(Running { tree_before: workspace.save_tree(&before)?, is_check: job.is_check });
+        self.journal.running = Some(Running { tree_before: workspace.save_tree(&before)?, is_check });
         self.save()?;
         if !job.is_check {
             self.warn_of_unsaved(&before)?;

@@ -91,10 +91,11 @@ impl Engine<'_> {
             guidance: self.guidance(Some(state.task.id)),
             shown: packer.seen().into_iter().map(|chunk| chunk.path).filter(|path| packer.shows_whole(path)).collect(),
             check: run.check.clone().filter(|_| profile == Profile::Large),
+            own_check: state.task.check.clone().filter(|_| profile == Profile::Large),
             id: state.task.id,
             later: later.map(|other| format!("{}. {}", other.task.id, title(&other.task.description, 160))).collect(),
             earlier: run.earlier.clone(),
-            files: file_list(&files, room / 6),
+            files: self.overview(&files),
             excerpts: packer.take_new().iter().map(Excerpt::to_string).collect(),
             tests: tests.iter().map(Excerpt::without_imports).collect(),
             failure: failure
@@ -106,6 +107,12 @@ impl Engine<'_> {
             task,
         };
         Ok((briefing, target))
+    }
+
+    /// It is sent again with each turn, and a model that wants more can list a folder.
+    pub(super) fn overview(&self, files: &[RelPath]) -> String {
+        const MAX_BYTES: usize = 4000;
+        file_list(files, MAX_BYTES.min(self.context_bytes() / 6))
     }
 
     /// What the project and the user have said about how to work.

@@ -4,7 +4,7 @@ use super::explorer::Explorer;
 use super::{Engine, Host};
 use crate::agents::{Briefing, chat};
 use crate::config::{Profile, Settings};
-use crate::context::{Excerpt, file_list, rank};
+use crate::context::{Excerpt, rank};
 use crate::error::Result;
 use crate::model::Message;
 use crate::run::{Run, Status};
@@ -65,7 +65,7 @@ impl Chat<'_> {
         let reply = engine.holding_workspace(|| {
             engine.transaction(|attempt| {
                 engine.fitting(|| {
-                    let files = file_list(&engine.workspace.files(), engine.context_bytes() / 12);
+                    let files = engine.overview(&engine.workspace.files());
                     let briefing = Briefing { files, guidance: engine.guidance(None), ..Briefing::default() };
                     self.explorer.converse(attempt, &chat::prompt(&engine.prompts, &briefing)?)
                 })

@@ -104,9 +104,7 @@ impl Explorer<'_> {
                 None => self.seen.remove(&change.path),
             };
         }
-        if !changes.is_empty() {
-            self.rejected = changes;
-        }
+        self.rejected = changes;
         Ok(())
     }
 }

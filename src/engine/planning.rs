@@ -5,7 +5,7 @@ use super::explorer::Explorer;
 use crate::agents::planner::{self, Situation};
 use crate::checklist::{Checklist, Task};
 use crate::config::Profile;
-use crate::context::{Excerpt, file_list, rank};
+use crate::context::{Excerpt, rank};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::run::{Run, Status, TaskState};
@@ -14,6 +14,8 @@ use crate::tools::Audience;
 
 /// As many as a small model can choose among.
 const FEW_FILES: usize = 6;
+/// A planner that wants more can look.
+const MAX_OUTLINES_BYTES: usize = 12_000;
 
 impl Engine<'_> {
     pub(super) fn plan(&self) -> Result<()> {
@@ -107,10 +109,10 @@ impl Engine<'_> {
             });
             likely.clear();
         }
-        let mut left = room / 3;
+        let mut left = MAX_OUTLINES_BYTES.min(room / 3);
         let outlines = likely.iter().filter_map(|path| {
             let text = self.workspace.text(path)?;
-            let excerpt = Excerpt::digest(path, &text, room / 12);
+            let excerpt = Excerpt::digest(path, &text, MAX_OUTLINES_BYTES.min(room / 3) / 4);
             left = left.checked_sub(excerpt.text.len()).filter(|_| !excerpt.text.is_empty())?;
             Some(excerpt.to_string())
         });
@@ -119,7 +121,8 @@ impl Engine<'_> {
             earlier: run.earlier.clone(),
             check: run.check.clone(),
             excerpts: outlines.collect(),
-            files: file_list(&files, room / 6),
+            files: self.overview(&files),
+            check_passes: run.baseline.as_ref().map(|check| check.passed),
             ..Situation::default()
         }
     }

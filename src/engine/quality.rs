@@ -78,7 +78,11 @@ impl Engine<'_> {
         let stopped = (!matches!(outcome.exit, Exit::Code(_))).then(|| outcome.report());
         let Some(why) = stopped.or_else(|| cannot_start(script, outcome, "")) else { return Ok(false) };
         self.quality.lock().iter_mut().for_each(|tools| tools.retain(|other| other != tool));
-        self.warn(format!("`{}` does not work here, so changes go without it: {}", tool.command, title(&why, 200)))?;
+        self.warn(format!(
+            "`{}` does not work here, so changes go without it: {}",
+            title(&tool.command, 40),
+            title(&why, 200)
+        ))?;
         Ok(true)
     }
 }

@@ -87,7 +87,10 @@ impl<'e> Worker<'e> {
         if let Some(target) = &mut target
             && let Some(draft) = attempt.changes().iter().find(|change| change.path == target.path)
         {
-            // The lines that were shown have moved.
+            let was_whole = self.explorer.seen.contains_key(&target.path);
+            if !was_whole && !change::has_edits(&reply.text) {
+                return Ok(Err(format!("the lines of {} that you were shown have moved; give edits", target.path)));
+            }
             (target.bytes, target.shown) = (engine.workspace.content_of(draft.after.as_ref())?, 0..usize::MAX);
         }
         Ok(match (&self.route, target, self.renaming.as_ref().map(|home| (home, rename::read(reply)))) {
@@ -134,9 +137,11 @@ impl<'e> Worker<'e> {
             (Some(problem), Profile::Small) => {
                 prompt.push_note(&format!("Note on an earlier try: {}", clip(problem, room / 8)))
             }
-            (Some(problem), Profile::Large) => {
-                prompt.push_correction(&clip(&self.last_reply.text, room / 4), &clip(problem, room / 10))
-            }
+            (Some(problem), Profile::Large) => prompt.push_correction(
+                &clip(&self.last_reply.text, room / 4),
+                &clip(problem, room / 10),
+                !self.explorer.rejected.is_empty(),
+            ),
         }
         Ok((prompt, target))
     }

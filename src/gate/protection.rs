@@ -19,6 +19,8 @@ const CHECK_CONFIGURATION: &str = concat!(
     r"|\.?ruff\.toml|\.?mypy\.ini|pyrightconfig\.json|\.?clippy\.toml|\.flake8|\.golangci\..*)$",
 );
 
+const OLD_TEST: &str = "a test that was there at the start";
+
 pub struct Protection {
     allowed: GlobSet,
     /// Those that the user released when approving the plan.
@@ -72,7 +74,7 @@ impl Protection {
         } else if path.is_dotenv() || (is_users && path.is_secret()) {
             Some("a secret file")
         } else if is_users && path.is_test() && !configures_check {
-            Some("a test that was there at the start")
+            Some(OLD_TEST)
         } else if (configures_check && (is_users || self.has_check)) || (is_users && self.scripts.contains(path)) {
             Some("part of the check's configuration")
         } else {
@@ -88,7 +90,8 @@ impl Protection {
             let only_adds = path.is_test()
                 && !pattern!(CHECK_CONFIGURATION).is_match(path.name())
                 && only_adds_tests(path, before, after);
-            return (!only_adds).then(|| format!("{path} is protected as {reason}; {lift}"));
+            let free = if reason == OLD_TEST { ": it takes only new test functions and new import lines" } else { "" };
+            return (!only_adds).then(|| format!("{path} is protected as {reason}{free}; {lift}"));
         }
         let is_free = self.is_lifted(path) || (!self.has_check && (!existed || self.created.contains(path)));
         let (old, new) = (test_parts(path, before), test_parts(path, after));

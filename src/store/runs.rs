@@ -115,10 +115,9 @@ impl Store {
 
     /// Ended runs that started before `before` and are not among the workspace's `newest`.
     pub fn expired(&self, workspace: &Path, before: DateTime<Utc>, newest: u32) -> Result<Vec<String>> {
-        let query =
-            "SELECT json_quote(id) FROM runs WHERE workspace = ?1 AND status IN ('done', 'failed') AND NOT unsettled
-                     AND number <= (SELECT number FROM runs WHERE workspace = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?3)
-                     AND summary ->> 'pruned' IS NOT 1 AND julianday(summary ->> 'started') <= julianday(?2)";
+        let query = &format!("SELECT json_quote(id) FROM runs WHERE workspace = ?1 AND status IN ('done', 'failed') AND NOT unsettled
+                     AND number <= (SELECT number FROM runs WHERE workspace = ?1 AND {LISTED} ORDER BY number DESC LIMIT 1 OFFSET ?3)
+                     AND summary ->> 'pruned' IS NOT 1 AND julianday(summary ->> 'started') <= julianday(?2)");
         self.select(query, params![workspace.to_string_lossy(), before.to_rfc3339(), newest])
     }
 

@@ -18,7 +18,7 @@ pub fn specs(audience: Audience, has_check: bool) -> Vec<ToolSpec> {
         Audience::Planner | Audience::Chat => "What it changes in the project is reverted afterwards",
     };
     let run = format!(
-        "Run a shell command in the project's folder, inside a sandbox, without a terminal. {fate}, so keep scratch \
+        "Run a shell command in the project's folder, inside a sandbox, without a terminal and usually without a network. {fate}, so keep scratch \
          files in $TMPDIR. No process outlives it."
     );
     let mut specs = vec![

@@ -1,16 +1,14 @@
 //! The looks that only read. Each error is what the model is told.
 
-use std::collections::BTreeMap;
-
 use crate::config::globs;
-use crate::context::{Excerpt, rank};
+use crate::context::{Excerpt, file_list, rank};
 use crate::edit::TextFile;
 use crate::path::RelPath;
 use crate::syntax::{all_items, items_of};
 use crate::text::{counted, indentation, nearest, title};
 use crate::workspace::Workspace;
 
-const MAX_LISTED: usize = 300;
+const MAX_LIST_BYTES: usize = 10_000;
 const MAX_MATCHES: usize = 100;
 const MAX_HITS: usize = 12;
 const MAX_PATTERN_MEMORY: usize = 1 << 20;
@@ -81,24 +79,12 @@ impl Reader<'_> {
         format!("{path}, {}{}", counted(lines.len(), "line"), rows.collect::<String>())
     }
 
-    /// Where there are too many, the files of each folder are only counted.
     pub fn list(&self, place: Option<&str>) -> Result<String, String> {
         let files = self.files_in(place)?;
-        let shown_to = |depth: usize| {
-            let mut rows = BTreeMap::<&str, usize>::new();
-            for path in files.iter().map(RelPath::as_str) {
-                *rows.entry(path.match_indices('/').nth(depth).map_or(path, |(at, _)| &path[..=at])).or_default() += 1;
-            }
-            rows
-        };
-        let rows = (0..8).rev().map(shown_to).find(|rows| rows.len() <= MAX_LISTED).unwrap_or_else(|| shown_to(0));
-        let row = |(name, count): (&str, usize)| {
-            if name.ends_with('/') { format!("{name} ({})", counted(count, "file")) } else { name.to_owned() }
-        };
-        Ok(if rows.is_empty() {
+        Ok(if files.is_empty() {
             "No files.".to_owned()
         } else {
-            rows.into_iter().map(row).collect::<Vec<_>>().join("\n")
+            file_list(&files, self.max_bytes.min(MAX_LIST_BYTES))
         })
     }
 
