@@ -11,6 +11,7 @@ mod questions;
 mod resume;
 mod run;
 mod sandbox;
+mod search;
 mod show;
 mod signals;
 mod status;
@@ -62,6 +63,9 @@ enum Command {
     /// Answer a question
     #[command(after_help = "Example:\n  loopwright answer 3 yes")]
     Answer(answer::Answer),
+    /// Find the code that has to do with a text
+    #[command(after_help = "Example:\n  loopwright search \"where the retry delay is computed\"")]
+    Search(search::Search),
     /// Talk about the workspace, and start runs from the conversation
     #[command(after_help = "Example:\n  echo \"Where is the retry logic?\" | loopwright chat")]
     Chat(chat::Chat),
@@ -151,6 +155,7 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Doctor => return doctor::execute(common),
         Command::Sandbox(sandbox) => return sandbox.execute(common),
         Command::Chat(chat) => chat.execute(common),
+        Command::Search(search) => search.execute(common),
         Command::Undo(undo) => undo.execute(common),
         Command::Run(run) => run.execute(common),
         Command::Plan(plan) => plan.execute(common),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::path::RelPath;
-use crate::syntax::{Item, items_of};
+use crate::syntax::Item;
 
 /// A longer class is cut into its members, and longer loose text into windows.
 const MAX_LINES: usize = 40;
@@ -15,13 +15,8 @@ pub struct Chunk {
     pub name: String,
 }
 
-pub fn chunks(path: &RelPath, text: &str) -> Vec<Chunk> {
-    let lines: Vec<&str> = text.lines().collect();
-    let named = if matches!(path.extension(), "md" | "markdown") {
-        sections(&lines)
-    } else {
-        definitions(&items_of(path, text))
-    };
+pub fn chunks(path: &RelPath, lines: &[&str], items: &[Item]) -> Vec<Chunk> {
+    let named = if matches!(path.extension(), "md" | "markdown") { sections(lines) } else { definitions(items) };
     let mut chunks = Vec::new();
     let mut next = 0;
     for chunk in named.into_iter().map(Some).chain([None]) {

@@ -1,11 +1,18 @@
 //! Finds the code that matters for a task and fits it into a prompt.
 
+mod bag;
 mod chunks;
+mod dependencies;
 mod excerpt;
+mod index;
 mod packer;
+mod query;
 mod rank;
+mod record;
+mod signals;
 mod terms;
 
 pub use excerpt::{Excerpt, file_list};
+pub use index::Index;
 pub use packer::Packer;
-pub use rank::{Hit, rank};
+pub use rank::Hit;

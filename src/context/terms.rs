@@ -1,19 +1,21 @@
 //! Cuts text into the terms that ranking compares.
 
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use super::bag::Term;
+
 /// Calls `found` with each lower-case word, with the parts of each identifier, and with each pair of
 /// characters in scripts that write no spaces.
 pub fn for_each_term(text: &str, mut found: impl FnMut(&str)) {
     let mut buffer = String::new();
     let mut emit = |term: &str| {
-        buffer.clear();
-        buffer.extend(term.chars().flat_map(char::to_lowercase));
+        fold_into(&mut buffer, term);
         if buffer.len() > 1 {
             found(stem(&buffer));
         }
     };
-    for word in
-        text.split(|c: char| !(c.is_alphanumeric() || c == '_') || is_unspaced(c)).filter(|word| !word.is_empty())
-    {
+    for word in text.split(|c: char| !is_in_word(c)).filter(|word| !word.is_empty()) {
         let mut parts = 0;
         for part in word.split('_').flat_map(camel_parts) {
             parts += 1;
@@ -31,6 +33,32 @@ pub fn for_each_term(text: &str, mut found: impl FnMut(&str)) {
                 .chain(starts.windows(3))
                 .for_each(|window| emit(&run[window[0]..window[window.len() - 1]]));
         }
+    }
+}
+
+/// The term that stands for an identifier as a whole.
+pub fn name_term(name: &str) -> Term {
+    let mut folded = String::new();
+    fold_into(&mut folded, name.trim_matches('_'));
+    Term::of(stem(&folded))
+}
+
+/// Lower case and without accents, however they were encoded.
+fn fold_into(buffer: &mut String, word: &str) {
+    buffer.clear();
+    if word.is_ascii() {
+        buffer.push_str(word);
+        buffer.make_ascii_lowercase();
+    } else {
+        let is_accent = |character: &char| ('\u{300}'..='\u{36f}').contains(character);
+        buffer.extend(word.nfkd().filter(|character| !is_accent(character)).flat_map(char::to_lowercase));
+    }
+}
+
+fn is_in_word(character: char) -> bool {
+    match character {
+        '\0'..='\x7f' => character.is_ascii_alphanumeric() || character == '_',
+        _ => (character.is_alphanumeric() || is_combining_mark(character)) && !is_unspaced(character),
     }
 }
 

@@ -5,7 +5,7 @@ use crate::agents::code::Target;
 use crate::agents::{Briefing, Guidance, relevance};
 use crate::checklist::TaskId;
 use crate::config::Profile;
-use crate::context::{Excerpt, Hit, Packer, file_list, rank};
+use crate::context::{Excerpt, Hit, Packer, file_list};
 use crate::edit::{Neighbour, TextFile};
 use crate::error::Result;
 use crate::events::Event;
@@ -55,14 +55,14 @@ impl Engine<'_> {
         );
         let mut packer = Packer::new(room);
 
-        let mut target = path.map(|path| self.show_target(path, &query, &mut packer));
+        let mut target = path.map(|path| self.show_target(path, &query, &mut packer)).transpose()?;
         // A small model that is shown its own wrong file writes it out again.
         let starts_over = profile == Profile::Small
             && state.is_repair
             && path.is_some_and(|path| Language::of(path).is_some() && run.created().contains(path));
         let current = packer.take_new().pop().filter(|_| !starts_over);
         if let Some(path) = path.filter(|_| profile == Profile::Small) {
-            self.show_tests(&run, path, &files, &query, &mut packer);
+            self.show_tests(&run, path, &files, &query, &mut packer)?;
         }
         let tests = packer.take_new();
         self.show_earlier_work(&run, state, path, &mut packer);
@@ -130,22 +130,29 @@ impl Engine<'_> {
     }
 
     /// The whole file where it is short enough, else the chunk that the query points at.
-    fn show_target(&self, path: &RelPath, query: &str, packer: &mut Packer) -> Target {
+    fn show_target(&self, path: &RelPath, query: &str, packer: &mut Packer) -> Result<Target> {
         let bytes = self.workspace.read(path);
         let text = bytes.as_deref().and_then(TextFile::decode).map(|file| file.text).unwrap_or_default();
         let limit = packer.room() * self.choice.profile.pick(2, 3) / 5;
         // A small model has to write out all that it is shown.
         let whole_limit = if Language::of(path).is_some() { self.choice.profile.pick(limit / 2, limit) } else { limit };
-        let best = || rank(&self.workspace, std::slice::from_ref(path), query).into_iter().next();
-        let lines = (text.len() > whole_limit).then(best).flatten().map_or(0..usize::MAX, |hit| hit.lines);
+        let hits = if text.len() > whole_limit { self.rank(std::slice::from_ref(path), query)? } else { Vec::new() };
+        let lines = hits.into_iter().next().map_or(0..usize::MAX, |hit| hit.lines);
         let excerpt = Excerpt::of(path, &text, lines, limit);
         let shown = excerpt.lines.clone();
         packer.add(excerpt, "the task's file", None);
-        Target { path: path.clone(), bytes, shown, neighbours: None }
+        Ok(Target { path: path.clone(), bytes, shown, neighbours: None })
     }
 
     /// The test that is about the task's file, or the part of it that the query points at.
-    fn show_tests(&self, run: &Run, target: &RelPath, files: &[RelPath], query: &str, packer: &mut Packer) {
+    fn show_tests(
+        &self,
+        run: &Run,
+        target: &RelPath,
+        files: &[RelPath],
+        query: &str,
+        packer: &mut Packer,
+    ) -> Result<()> {
         let is_only_task = run.tasks.iter().filter(|state| !state.is_repair).count() == 1;
         let concerns_target = |path: &&RelPath| {
             is_only_task || self.workspace.text(path).is_some_and(|text| mentions(&text, target.stem()))
@@ -156,7 +163,7 @@ impl Engine<'_> {
             .filter(concerns_target)
             .cloned()
             .collect();
-        let best = rank(&self.workspace, &tests, &format!("{query}\n{target}")).into_iter().next();
+        let best = self.rank(&tests, &format!("{query}\n{target}"))?.into_iter().next();
         if let Some((hit, text)) = best.and_then(|hit| self.workspace.text(&hit.path).map(|text| (hit, text))) {
             let limit = self.context_bytes() / 4;
             packer.add(
@@ -165,6 +172,7 @@ impl Engine<'_> {
                 None,
             );
         }
+        Ok(())
     }
 
     fn show_earlier_work(&self, run: &Run, state: &TaskState, target: Option<&RelPath>, packer: &mut Packer) {
@@ -184,7 +192,7 @@ impl Engine<'_> {
     /// Everything, if it fits. Otherwise a lexical shortlist, as the relevance prompt scores it.
     fn show_the_rest(&self, state: &TaskState, files: &[RelPath], query: &str, packer: &mut Packer) -> Result<()> {
         let is_small = self.choice.profile == Profile::Small;
-        let mut hits = rank(&self.workspace, files, query);
+        let mut hits = self.rank(files, query)?;
         // Whatever a small model is shown, it tends to copy.
         let floor = hits.first().filter(|_| is_small).map_or(0.0, |best| best.score / 3.0);
         let is_wanted = |path: &RelPath| !is_small || !(packer.has(path) || path.is_test());

@@ -4,7 +4,7 @@ use super::explorer::Explorer;
 use super::{Engine, Host};
 use crate::agents::{Briefing, chat};
 use crate::config::{Profile, Settings};
-use crate::context::{Excerpt, rank};
+use crate::context::Excerpt;
 use crate::error::Result;
 use crate::model::Message;
 use crate::run::{Run, Status};
@@ -61,7 +61,7 @@ impl Chat<'_> {
         // A request that the user broke off must not receive the answer to the next one.
         engine.withdraw(crate::events::QuestionKind::Permission, None)?;
         engine.run.lock().permits.retain(|permit| permit.allowed.is_some());
-        self.explorer.hear(self.with_excerpts(message));
+        self.explorer.hear(self.with_excerpts(message)?);
         let reply = engine.holding_workspace(|| {
             engine.transaction(|attempt| {
                 engine.fitting(|| {
@@ -82,15 +82,15 @@ impl Chat<'_> {
     }
 
     /// A small model cannot look, so the program finds the code for it.
-    fn with_excerpts(&self, message: &str) -> String {
+    fn with_excerpts(&self, message: &str) -> Result<String> {
         let Engine { workspace, choice, .. } = self.explorer.engine;
         if choice.profile == Profile::Large {
-            return message.to_owned();
+            return Ok(message.to_owned());
         }
         let limit = self.explorer.engine.context_bytes() / 4;
-        let hits = rank(workspace, &workspace.files(), message).into_iter().take(2);
+        let hits = self.explorer.engine.rank(&workspace.files(), message)?.into_iter().take(2);
         let excerpts =
             hits.filter_map(|hit| Some(Excerpt::of(&hit.path, &workspace.text(&hit.path)?, hit.lines, limit)));
-        excerpts.map(|excerpt| format!("{excerpt}\n\n")).chain([message.to_owned()]).collect()
+        Ok(excerpts.map(|excerpt| format!("{excerpt}\n\n")).chain([message.to_owned()]).collect())
     }
 }

@@ -27,7 +27,7 @@ impl Explorer<'_> {
             Look::Outline { path } => reader.open(&path).map(|file| reader.outline(&file)),
             Look::ListFiles { path } => reader.list(path.as_deref()),
             Look::Search { pattern, path } => reader.search(&pattern, path.as_deref()),
-            Look::FindCode { query } => Ok(reader.find(&query)),
+            Look::FindCode { query } => Ok(Reader::list_hits(&engine.rank(&engine.workspace.files(), &query)?)),
             Look::Run { command } => match crate::agents::command::vetted(&command) {
                 Ok(script) => match engine.permit(self.task, script)? {
                     Ok(job) => Ok(run(attempt, job)?),

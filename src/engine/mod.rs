@@ -26,6 +26,7 @@ mod restore;
 mod retention;
 mod revision;
 mod routing;
+mod search;
 mod setup;
 mod shell;
 mod site;
@@ -43,6 +44,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use chat::Chat;
+pub use search::search;
 pub use setup::{Host, NewRun};
 pub use trial::Trial;
 pub use undo::{Undone, undo};
@@ -75,6 +77,7 @@ pub struct Engine<'h> {
     settings: Settings,
     store: Store,
     workspace: Workspace,
+    index: crate::context::Index,
     sandbox: Sandbox,
     pool: pool::Pool,
     /// The model that writes the code, with the profile of the run.

@@ -5,7 +5,7 @@ use super::explorer::Explorer;
 use crate::agents::planner::{self, Situation};
 use crate::checklist::{Checklist, Task};
 use crate::config::Profile;
-use crate::context::{Excerpt, rank};
+use crate::context::Excerpt;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::run::{Run, Status, TaskState};
@@ -76,7 +76,7 @@ impl Engine<'_> {
                     standing: self.guidance(None),
                     failure: failure.map(|output| clip(output, room / 8)),
                     tasks: run.tasks.iter().map(|state| title(&state.task.description, 200)).collect(),
-                    ..self.survey(run, room)
+                    ..self.survey(run, room)?
                 };
                 let ask = |prompt: &_| explorer.converse(attempt, prompt);
                 planner::plan(&self.prompts, ask, &situation, self.settings.config.limits.tasks, |plan| {
@@ -88,15 +88,11 @@ impl Engine<'_> {
     }
 
     /// The view of the workspace: its files, and outlines of those that seem to matter.
-    fn survey(&self, run: &Run, room: usize) -> Situation {
+    fn survey(&self, run: &Run, room: usize) -> Result<Situation> {
         let mut files = self.workspace.files();
         let mut likely = run.earlier_files.clone();
         let is_small = self.choice.profile == Profile::Small;
-        let hits = if is_small && files.len() <= FEW_FILES {
-            Vec::new()
-        } else {
-            rank(&self.workspace, &files, &run.objective)
-        };
+        let hits = if is_small && files.len() <= FEW_FILES { Vec::new() } else { self.rank(&files, &run.objective)? };
         for hit in hits.into_iter().filter(|hit| !(is_small && hit.path.is_test())) {
             if !likely.contains(&hit.path) && likely.len() < self.choice.profile.pick(FEW_FILES, 12) {
                 likely.push(hit.path);
@@ -116,7 +112,7 @@ impl Engine<'_> {
             left = left.checked_sub(excerpt.text.len()).filter(|_| !excerpt.text.is_empty())?;
             Some(excerpt.to_string())
         });
-        Situation {
+        Ok(Situation {
             objective: run.objective.clone(),
             earlier: run.earlier.clone(),
             check: run.check.clone(),
@@ -124,7 +120,7 @@ impl Engine<'_> {
             files: self.overview(&files),
             check_passes: run.baseline.as_ref().map(|check| check.passed),
             ..Situation::default()
-        }
+        })
     }
 
     /// Refuses paths that leave the workspace, and clears those that name no single file.

@@ -3,7 +3,6 @@
 use super::Engine;
 use crate::checklist::{Checklist, Task};
 use crate::config::Profile;
-use crate::context::rank;
 use crate::error::Result;
 use crate::events::Event;
 use crate::gate::Protection;
@@ -77,10 +76,7 @@ impl Engine<'_> {
         suspects.extend(changed.map(|change| change.path.clone()));
         if self.choice.profile == Profile::Small {
             suspects.extend(
-                rank(&self.workspace, &files, failure)
-                    .into_iter()
-                    .map(|hit| hit.path)
-                    .filter(|path| Language::of(path).is_some()),
+                self.rank(&files, failure)?.into_iter().map(|hit| hit.path).filter(|path| Language::of(path).is_some()),
             );
         }
         suspects.retain(|path| !protection.covers(path) && !path.is_test() && Some(path) != self.exhausted_file(run));

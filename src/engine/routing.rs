@@ -4,7 +4,7 @@ use super::Engine;
 use crate::agents::{Briefing, file_manager, routing};
 use crate::checklist::{Agent, Task};
 use crate::config::Profile;
-use crate::context::{Excerpt, file_list, rank};
+use crate::context::{Excerpt, file_list};
 use crate::error::Result;
 use crate::events::Event;
 use crate::gate::Protection;
@@ -97,11 +97,10 @@ impl Engine<'_> {
         files.retain(|path| !protection.covers(path));
         let candidates = if namesakes.is_empty() { &files } else { &namesakes };
         let failure = run.baseline.as_ref().filter(|check| !check.passed).map_or("", |check| &check.output);
-        let hits = rank(
-            &self.workspace,
+        let hits = self.rank(
             candidates,
             &format!("{}\n{}\n{}", task.wording(), run.objective, crate::text::clip(failure, 1500)),
-        );
+        )?;
         // A small model that may name any file makes one up.
         let may_be_new =
             namesakes.is_empty() && Intent::of(&task.description).says(&["write", "create", "build", "new"]);

@@ -136,6 +136,7 @@ impl<'h> Engine<'h> {
         warnings.into_iter().for_each(|message| host.front.event(&Event::Warning { message }));
         let engine = Self {
             sandbox,
+            index: crate::context::Index::of(&workspace),
             landing: Mutex::default(),
             quality: Mutex::default(),
             run: Mutex::new(run),

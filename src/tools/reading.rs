@@ -1,7 +1,7 @@
 //! The looks that only read. Each error is what the model is told.
 
 use crate::config::globs;
-use crate::context::{Excerpt, file_list, rank};
+use crate::context::{Excerpt, file_list};
 use crate::edit::TextFile;
 use crate::path::RelPath;
 use crate::syntax::{all_items, items_of};
@@ -106,8 +106,7 @@ impl Reader<'_> {
         Ok(if rows.is_empty() { "No line matches.".to_owned() } else { rows.join("\n") })
     }
 
-    pub fn find(&self, query: &str) -> String {
-        let hits = rank(self.workspace, &self.workspace.files(), query);
+    pub fn list_hits(hits: &[crate::context::Hit]) -> String {
         let row =
             |hit: &crate::context::Hit| format!("{}:{}-{} {}", hit.path, hit.lines.start + 1, hit.lines.end, hit.name);
         let rows: Vec<String> = hits.iter().take(MAX_HITS).map(row).collect();

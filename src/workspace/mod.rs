@@ -69,6 +69,11 @@ impl Workspace {
         &self.root
     }
 
+    /// A file of this workspace's in the state folder.
+    pub fn state_file(&self, name: &str) -> PathBuf {
+        self.state.join(name)
+    }
+
     /// The real path that a write to `given` would reach. The error is the reason for refusing it.
     pub fn resolve(&self, given: &str) -> Result<RelPath, String> {
         self.follow_links(&self.parse(given)?)

@@ -153,6 +153,11 @@ impl Workspace {
         }))
     }
 
+    /// A file's stamp and its size.
+    pub fn stamp(&self, path: &RelPath) -> (Option<String>, u64) {
+        path.on_disk(&self.root).metadata().map_or((None, 0), |found| (stamp(&found), found.len()))
+    }
+
     pub fn save_tree(&self, tree: &Tree) -> Result<BlobId> {
         self.blobs.batch(|batch| batch.put(to_json(tree)?.as_bytes()))
     }
