@@ -132,7 +132,8 @@ impl Settings {
     pub fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         let keys = self.config.models.values().chain([&self.config.model]).flat_map(|model| &model.api_key_env);
-        let configured = keys.chain(&self.config.sandbox.env).map(String::as_str);
+        let configured =
+            keys.chain(&self.config.embeddings.api_key_env).chain(&self.config.sandbox.env).map(String::as_str);
         for value in configured.chain(["LLM_API_KEY", "OPENAI_API_KEY"]).filter_map(|name| self.environment.get(name)) {
             secrets.add(&value);
         }

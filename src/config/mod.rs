@@ -1,6 +1,7 @@
 //! Settings: the keys of `agent.toml`, and how files, flags and the environment resolve into them.
 
 mod budget;
+mod embeddings;
 mod endpoint;
 mod environment;
 mod lineup;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use budget::{BudgetConfig, Rate};
+pub use embeddings::EmbeddingsConfig;
 #[cfg(feature = "embedded")]
 pub use endpoint::DEFAULT_EMBEDDED_MODEL;
 pub use endpoint::{ApiKey, ModelChoice, Source, is_loopback};
@@ -42,6 +44,7 @@ pub struct Config {
     pub allow_edit: Vec<String>,
     pub model: ModelConfig,
     pub models: BTreeMap<String, ModelConfig>,
+    pub embeddings: EmbeddingsConfig,
     pub routing: Routing,
     pub roles: BTreeMap<String, RoleConfig>,
     pub budget: BudgetConfig,

@@ -15,6 +15,7 @@ impl Config {
         self.commands.validate().map_err(|why| {
             Error::usage(format!("a rule under [commands] is not valid: {why}")).hint(r#"write it like "git push""#)
         })?;
+        self.embeddings.validate()?;
         self.validate_roles()?;
         self.validate_money()
     }

@@ -3,6 +3,7 @@
 mod bag;
 mod chunks;
 mod dependencies;
+mod embeddings;
 mod excerpt;
 mod index;
 mod packer;

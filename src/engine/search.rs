@@ -1,14 +1,35 @@
 //! Searches the workspace, within a run or outside one.
 
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
 use super::Engine;
-use crate::config::{Settings, state_folder};
+use crate::config::{Settings, parse_dotenv, state_folder};
 use crate::context::{Hit, Index};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
+use crate::model::{Embeddings, Listener};
 use crate::path::RelPath;
+use crate::secrets::Secrets;
 use crate::store::create_private_folder;
+use crate::text::inert;
 use crate::workspace::Workspace;
 
-/// Takes no lock and calls no model, so it works while a run does.
+/// An embedder that failed is left alone from then on, so that it costs one wait and one warning.
+static EMBEDDER_FAILED: AtomicBool = AtomicBool::new(false);
+
+struct Searcher<'s> {
+    settings: &'s Settings,
+    workspace: &'s Workspace,
+    index: &'s Index,
+    secrets: &'s Secrets,
+    cancel: &'s CancellationToken,
+}
+
+/// Takes no lock, so it works while a run does.
 pub fn search(settings: &Settings, query: &str) -> Result<Vec<Hit>> {
     let (root, state) = (settings.workspace_root()?, state_folder()?);
     if !root.exists() {
@@ -16,12 +37,81 @@ pub fn search(settings: &Settings, query: &str) -> Result<Vec<Hit>> {
             .hint("name the folder to search with --workspace"));
     }
     create_private_folder(&state)?;
-    let workspace = Workspace::open(&root, &state.canonicalize().unwrap_or(state), &settings.config.snapshots)?;
-    Index::of(&workspace).rank(&workspace, &workspace.files(), query)
+    let workspace = &Workspace::open(&root, &state.canonicalize().unwrap_or(state), &settings.config.snapshots)?;
+    let (index, files) = (&Index::of(workspace), workspace.files());
+    if !settings.config.embeddings.is_on() {
+        return index.rank(workspace, &files, query);
+    }
+    let mut secrets = settings.secrets();
+    for text in workspace.dotenv_files().iter().filter_map(|path| workspace.text(path)) {
+        parse_dotenv(&text).iter().for_each(|(name, value)| secrets.add_variable(name, value));
+    }
+    let warn = |message: &str| drop(writeln!(std::io::stderr(), "warning: {}", inert(&secrets.redact(message))));
+    Searcher { settings, workspace, index, secrets: &secrets, cancel: &CancellationToken::new() }
+        .rank(&files, query, warn)
 }
 
 impl Engine<'_> {
     pub(super) fn rank(&self, files: &[RelPath], query: &str) -> Result<Vec<Hit>> {
-        self.index.rank(&self.workspace, files, query)
+        let Self { settings, workspace, index, secrets, cancel, .. } = self;
+        Searcher { settings, workspace, index, secrets, cancel }.rank(files, query, |message| drop(self.warn(message)))
+    }
+}
+
+impl Searcher<'_> {
+    fn rank(&self, files: &[RelPath], query: &str, warn: impl Fn(&str)) -> Result<Vec<Hit>> {
+        let by_words = self.index.rank(self.workspace, files, query)?;
+        if query.trim().is_empty() || EMBEDDER_FAILED.load(Ordering::Relaxed) {
+            return Ok(by_words);
+        }
+        match self.rerank(files, query, &by_words, &mut Warner { warn: &warn, told_of_download: false }) {
+            Ok(reranked) => Ok(reranked.unwrap_or(by_words)),
+            Err(error) if error.kind == Kind::Interrupted => Err(error),
+            Err(Error { message, hint, kind, .. }) => {
+                EMBEDDER_FAILED.store(true, Ordering::Relaxed);
+                // Nothing was paused, so advice on resuming would mislead.
+                let hint = hint.filter(|hint| kind != Kind::Paused || !hint.contains("resume"));
+                let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+                warn(&format!("searching without embeddings: {message}{hint}"));
+                Ok(by_words)
+            }
+        }
+    }
+
+    fn rerank(
+        &self,
+        files: &[RelPath],
+        query: &str,
+        by_words: &[Hit],
+        listener: &mut dyn Listener,
+    ) -> Result<Option<Vec<Hit>>> {
+        let Self { settings, workspace, index, secrets, cancel } = self;
+        let embeddings = Embeddings::open(settings, &workspace.state_file("embeddings.db"), secrets, cancel)?;
+        let Some(mut embeddings) = embeddings else { return Ok(None) };
+        let similarities = |texts: &[String]| embeddings.similarities(query, texts, listener);
+        index.rerank(workspace, files, secrets, by_words, similarities).map(Some)
+    }
+}
+
+struct Warner<'w> {
+    warn: &'w dyn Fn(&str),
+    told_of_download: bool,
+}
+
+impl Listener for Warner<'_> {
+    fn text(&mut self, _: &str) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    fn waiting(&mut self, _: &str, _: Duration) {}
+
+    fn warning(&mut self, message: &str) {
+        (self.warn)(message);
+    }
+
+    fn progress(&mut self, _: &str, _: u64, _: u64) {
+        if !std::mem::replace(&mut self.told_of_download, true) {
+            self.warning("this search waits while the embedding model is downloaded");
+        }
     }
 }

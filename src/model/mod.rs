@@ -2,6 +2,7 @@
 
 #[cfg(feature = "embedded")]
 mod embedded;
+mod embeddings;
 mod http;
 mod local;
 mod text_form;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+pub use self::embeddings::Embeddings;
 pub use self::local::{LocalServer, find_local_server};
 use crate::config::{ModelChoice, Source};
 use crate::error::Result;

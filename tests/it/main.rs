@@ -15,6 +15,7 @@ mod doctor;
 mod edits;
 #[cfg(feature = "embedded")]
 mod embedded;
+mod embeddings;
 mod endpoints;
 mod feedback;
 mod file_bytes;

@@ -61,7 +61,7 @@ fn fetch(name: &str, listener: &mut dyn Listener, cancel: &CancellationToken) ->
 }
 
 /// Downloads a safetensors checkpoint, and returns its folder.
-fn checkpoint(hub: &Hub, listener: &mut dyn Listener) -> Result<Result<PathBuf, Unavailable>> {
+pub fn checkpoint(hub: &Hub, listener: &mut dyn Listener) -> Result<Result<PathBuf, Unavailable>> {
     let mut folder = PathBuf::new();
     for name in ["config.json", "tokenizer.json"] {
         match hub.file(name, listener)? {

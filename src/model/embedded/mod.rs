@@ -1,6 +1,8 @@
 //! A model that runs in this process, on candle. It is fetched and loaded on first use.
 
+mod bert;
 mod convert;
+mod encoder;
 mod generate;
 mod hub;
 mod locate;
@@ -15,6 +17,7 @@ use candle_core::quantized::gguf_file::Content;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+pub use self::encoder::Encoder;
 use self::transformer::Transformer;
 use self::vocabulary::Vocabulary;
 use super::{Listener, Model, Reply, Request, text_form};

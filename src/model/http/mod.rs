@@ -6,6 +6,7 @@ mod dialect;
 mod failure;
 mod stream;
 mod transport;
+mod vectors;
 mod wire;
 
 use std::time::Duration;
@@ -21,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 #[cfg(feature = "embedded")]
 pub use self::failure::root_cause;
 pub use self::transport::{client, read_up_to};
+pub use self::vectors::Vectors;
 
 use self::dialect::{Dialect, THINKING_CAP};
 use self::failure::{Failure, Remedy};

@@ -9,7 +9,7 @@ use reqwest::{Response, Url};
 use secrecy::SecretString;
 use serde_json::Value;
 
-use super::failure::Failure;
+use super::failure::{Failure, root_cause};
 use crate::config::ApiKey;
 use crate::error::{Error, Result};
 
@@ -104,6 +104,19 @@ impl Transport {
         let request = self.http.get(url).headers(self.address.headers.clone()).timeout(PROPS_PATIENCE);
         let body = read_up_to(request.send().await.ok()?, MAX_PROPS_BYTES).await.ok()?;
         serde_json::from_slice::<Value>(&body).ok()?["chat_template_caps"]["supports_tools"].as_bool()
+    }
+
+    pub async fn embeddings(&self, body: &Value) -> Result<Vec<u8>, Failure> {
+        let broken = |error| Failure::Broken(root_cause(&error));
+        let request = self.http.post(async_openai::config::Config::url(&self.address, "/embeddings"));
+        let request = request.headers(self.address.headers.clone()).header("x-loopwright-role", "embeddings");
+        let response = request.json(body).send().await.map_err(broken)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        if !status.is_success() {
+            let body = read_up_to(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+            return Err(Failure::refusal(status.as_u16(), &headers, &String::from_utf8_lossy(&body)));
+        }
+        read_up_to(response, MAX_RESPONSE_BYTES).await.map_err(broken)
     }
 
     pub async fn open(
