@@ -1,7 +1,12 @@
 #!/usr/bin/env python3
-"""Times one planned, routed and gated edit, from start to exit, with a model that answers at once."""
+"""Times Loopwright itself, with a model that answers at once.
+
+By default: one planned, routed and gated edit, from start to exit. With --repository: what each
+further task costs in a clone of that repository, and what its first index and first snapshot cost.
+"""
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -17,7 +22,11 @@ REPLIES = {
     "recommender": "code_refactor",
     "assigner": '{"agent": "code_refactor"}',
     "code_refactor": "```python\nLIMIT = 2\n```",
+    "code_writer": "```python\nLIMIT = 2\n```",
+    "relevance": "7",
 }
+# Files written more recently than this are read again by every snapshot.
+SETTLING_SECONDS = 3
 
 
 class InstantModel(BaseHTTPRequestHandler):
@@ -49,13 +58,59 @@ def one_edit(binary: Path, port: int) -> tuple[float, float]:
         return seconds, resources.ru_maxrss / 1024
 
 
+def in_repository(binary: Path, port: int, repository: Path, tasks: int, profile: str) -> dict[str, float]:
+    """Each task is routed, briefed from the index, writes a new file and has `true` as its check."""
+    with tempfile.TemporaryDirectory() as folder:
+        workspace, checklist = Path(folder, "workspace"), Path(folder, "checklist.json")
+        subprocess.run(["git", "clone", "--quiet", "--shared", str(repository), str(workspace)], check=True)
+        time.sleep(SETTLING_SECONDS)
+        environment = {**os.environ, "LOOPWRIGHT_HOME": str(Path(folder, "state"))}
+        common = ["--workspace", ".", "--json", "--base-url", f"http://127.0.0.1:{port}/v1", "--model", "instant"]
+
+        def seconds_of(*arguments: str) -> float:
+            started = time.perf_counter()
+            command = [str(binary), *common, *arguments]
+            subprocess.run(command, cwd=workspace, env=environment, stdout=subprocess.DEVNULL, check=True)
+            return time.perf_counter() - started
+
+        first_index = seconds_of("search", "limit")
+        first_snapshot = seconds_of("sandbox", "run", "--", "true")
+        wanted = [
+            {"description": f"Add limit {n} on the size of a parsed expression", "file_path": f"limit_{n}.py"}
+            for n in range(tasks + 1)
+        ]
+        checklist.write_text(json.dumps({"tasks": [{**task, "check": "true"} for task in wanted]}))
+        command = [str(binary), "run", "--checklist", str(checklist), "--check", "", "--yes", *common]
+        command += ["--set", f"model.profile={profile}"]
+        # The project's formatter and linter count as its checks.
+        command += [f'--set=gate.{layer}=""' for layer in ("format", "lint", "types")]
+        with subprocess.Popen(command, cwd=workspace, env=environment, stdout=subprocess.PIPE) as child:
+            events = child.stdout or ()
+            ends = [time.perf_counter() for line in events if json.loads(line)["event"] == "task_done"]
+        if child.returncode != 0 or len(list(workspace.glob("limit_*.py"))) != len(wanted):
+            raise SystemExit("the tasks were not done")
+        gaps = [later - earlier for earlier, later in itertools.pairwise(ends)]
+        return {
+            "first_index_seconds": round(first_index, 3),
+            "first_snapshot_seconds": round(first_snapshot, 3),
+            "median_task_seconds": round(statistics.median(gaps), 3),
+            "slowest_task_seconds": round(max(gaps), 3),
+        }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("target/release/loopwright"))
-    parser.add_argument("--runs", type=int, default=11)
+    parser.add_argument("--runs", type=int, default=11, help="how many edits, or tasks in a repository, to time")
+    parser.add_argument("--repository", type=Path, help="a git repository, which is cloned and left as it is")
+    parser.add_argument("--profile", choices=["small", "large"], default="large", help="with --repository")
     args = parser.parse_args()
     server = HTTPServer(("127.0.0.1", 0), InstantModel)
     threading.Thread(target=server.serve_forever, daemon=True).start()
+    if args.repository:
+        times = in_repository(args.binary.resolve(), server.server_port, args.repository, args.runs, args.profile)
+        print(json.dumps(times))
+        return
     edits = [one_edit(args.binary.resolve(), server.server_port) for _ in range(args.runs)]
     seconds, megabytes = zip(*edits, strict=True)
     print(json.dumps({"median_seconds": round(statistics.median(seconds), 3), "peak_mb": round(max(megabytes), 1)}))

@@ -48,6 +48,7 @@ pub struct Config {
     pub routing: Routing,
     pub roles: BTreeMap<String, RoleConfig>,
     pub budget: BudgetConfig,
+    pub context: ContextConfig,
     pub limits: Limits,
     pub gate: GateConfig,
     pub sandbox: SandboxConfig,
@@ -117,6 +118,19 @@ impl Profile {
             Profile::Small => small,
             Profile::Large => large,
         }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ContextConfig {
+    /// The most code that a worker is shown unasked.
+    pub tokens: std::num::NonZeroU32,
+}
+
+impl Default for ContextConfig {
+    fn default() -> Self {
+        Self { tokens: const { std::num::NonZeroU32::new(12_000).unwrap() } }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds the definitions that a piece of code uses.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::Hit;
 use super::bag::Term;
@@ -19,7 +19,6 @@ const MAX_NAMESAKES: f32 = 2.0;
 
 impl Index {
     /// The chunks that define what `code`, a part of the file `from`, uses. Those in imported files come first.
-    #[allow(dead_code)]
     pub fn dependencies(
         &self,
         workspace: &Workspace,
@@ -27,7 +26,7 @@ impl Index {
         from: &RelPath,
         code: &str,
     ) -> Result<Vec<Hit>> {
-        let used: HashSet<&str> =
+        let used: BTreeSet<&str> =
             pattern!(r"[A-Za-z_][A-Za-z0-9_]+").find_iter(code).map(|word| word.as_str()).collect();
         let names: Vec<Term> = used.iter().take(MAX_NAMES).map(|name| name_term(name)).collect();
         self.with(workspace, files, |index| {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::path::RelPath;
 use crate::syntax::{Language, all_items, items_of};
-use crate::text::{counted, title};
+use crate::text::{counted, estimate_tokens, title};
 
 #[derive(Debug, Clone)]
 pub struct Excerpt {
@@ -46,6 +46,44 @@ impl Excerpt {
         signatures.unwrap_or_else(|| Self::of(path, text, 0..usize::MAX, max_bytes.max(1) + 1))
     }
 
+    /// As many of its first lines as fit in `max_tokens`.
+    pub fn within(mut self, max_tokens: u32) -> Self {
+        while self.tokens() > max_tokens && !self.text.is_empty() {
+            let rows: Vec<&str> = self.text.split('\n').collect();
+            let kept = rows.len() * 9 / 10;
+            self.text = rows[..kept].join("\n");
+            if self.extent != Extent::Signatures {
+                (self.lines.end, self.extent) = (self.lines.start + kept, Extent::Part);
+            }
+        }
+        self
+    }
+
+    /// With its heading and its fence.
+    pub fn tokens(&self) -> u32 {
+        estimate_tokens(&self.to_string())
+    }
+
+    /// The first lines of the file's other definitions. Where not all fit, the nearest to this part stay.
+    pub fn surroundings(&self, text: &str, max_bytes: usize) -> Self {
+        let lines: Vec<&str> = text.lines().collect();
+        let mut rows = signature_rows(&self.path, text);
+        rows.retain(|row| *row < lines.len() && !self.lines.contains(row));
+        // A method makes little sense without its class, however far above that starts.
+        let is_indented = |row: usize| lines[row].starts_with([' ', '\t']);
+        let outer = rows.iter().copied().filter(|&row| row < self.lines.start && !is_indented(row)).max();
+        rows.sort_by_key(|&row| (Some(row) != outer, row.abs_diff(self.lines.start).min(row.abs_diff(self.lines.end))));
+        let mut bytes = 0;
+        rows.retain(|&row| {
+            bytes += lines[row].len() + 1;
+            bytes <= max_bytes
+        });
+        rows.sort_unstable();
+        let span = rows.first().zip(rows.last()).map_or(0..0, |(&first, &last)| first..last + 1);
+        let text = rows.iter().map(|&row| lines[row]).collect::<Vec<_>>().join("\n");
+        Self { path: self.path.clone(), lines: span, text, extent: Extent::Signatures }
+    }
+
     pub fn is_whole(&self) -> bool {
         self.extent == Extent::Whole
     }
@@ -62,9 +100,8 @@ impl Excerpt {
 
     /// The first line of each definition.
     fn signatures(path: &RelPath, text: &str) -> Self {
-        let (lines, items): (Vec<&str>, _) = (text.lines().collect(), items_of(path, text));
-        let definitions = all_items(&items).into_iter().filter(|item| item.is_definition());
-        let heads: Vec<&str> = definitions.filter_map(|item| lines.get(item.signature_line).copied()).collect();
+        let lines: Vec<&str> = text.lines().collect();
+        let heads: Vec<&str> = signature_rows(path, text).iter().filter_map(|&row| lines.get(row).copied()).collect();
         Self { path: path.clone(), lines: 0..lines.len(), text: heads.join("\n"), extent: Extent::Signatures }
     }
 
@@ -74,6 +111,11 @@ impl Excerpt {
             && self.lines.start < lines.end
             && lines.start < self.lines.end
     }
+}
+
+fn signature_rows(path: &RelPath, text: &str) -> Vec<usize> {
+    let items = items_of(path, text);
+    all_items(&items).into_iter().filter(|item| item.is_definition()).map(|item| item.signature_line).collect()
 }
 
 impl fmt::Display for Excerpt {

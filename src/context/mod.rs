@@ -15,5 +15,5 @@ mod terms;
 
 pub use excerpt::{Excerpt, file_list};
 pub use index::Index;
-pub use packer::Packer;
+pub use packer::{Packer, Why};
 pub use rank::Hit;

@@ -130,8 +130,10 @@ impl Attempt<'_> {
 
     fn record(&mut self, changes: &[Change]) -> Result<()> {
         self.journal.changes = Change::combine(self.journal.changes.iter().chain(changes));
-        self.journal.running = None;
-        self.save()
+        let ended = self.journal.running.take();
+        self.save()?;
+        ended.inspect(|running| self.engine.workspace.discard_tree(&running.tree_before));
+        Ok(())
     }
 
     fn save(&self) -> Result<()> {

@@ -1,6 +1,7 @@
 //! A conversation about the workspace, on the workers' loop. It holds the workspace only while it answers.
 
 use super::explorer::Explorer;
+use super::footing::Footing;
 use super::{Engine, Host};
 use crate::agents::{Briefing, chat};
 use crate::config::{Profile, Settings};
@@ -23,20 +24,20 @@ pub struct Said {
 impl<'h> Engine<'h> {
     /// An engine for work that is no run. Its record keeps its calls and its journal, and is not listed.
     pub fn aside(settings: Settings, purpose: &str, host: Host<'h>) -> Result<Self> {
-        let run = Run {
-            id: Run::new_id(),
-            workspace: settings.workspace_root()?,
-            objective: purpose.to_owned(),
-            started: chrono::Utc::now(),
-            status: Status::Done,
-            is_aside: true,
-            ..Run::default()
-        };
-        let engine = Self::assemble(settings, run, host)?;
+        let run = unlisted_run(&settings, purpose)?;
+        let engine = Self::assemble(settings, run, host, Footing::to_work)?;
         let detected = || crate::gate::detect_check(&engine.workspace).map(|check| check.command);
         let check = engine.settings.config.check.clone().or_else(detected).filter(|check| !check.is_empty());
         engine.commit(Vec::new(), |run| run.check = check)?;
         engine.seek_leave_to_run_unconfined()?;
+        Ok(engine)
+    }
+
+    /// Like `aside`, for work that only reads and calls a model. It can go on beside a run.
+    pub fn onlooker(settings: Settings, purpose: &str, host: Host<'h>) -> Result<Self> {
+        let run = unlisted_run(&settings, purpose)?;
+        let engine = Self::assemble(settings, run, host, Footing::to_read)?;
+        engine.commit(Vec::new(), |_| {})?;
         Ok(engine)
     }
 
@@ -53,6 +54,18 @@ impl<'h> Engine<'h> {
             .try_for_each(|told| self.warn(told))?;
         work()
     }
+}
+
+fn unlisted_run(settings: &Settings, purpose: &str) -> Result<Run> {
+    Ok(Run {
+        id: Run::new_id(),
+        workspace: settings.workspace_root()?,
+        objective: purpose.to_owned(),
+        started: chrono::Utc::now(),
+        status: Status::Done,
+        is_aside: true,
+        ..Run::default()
+    })
 }
 
 impl Chat<'_> {

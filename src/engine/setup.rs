@@ -5,9 +5,8 @@ use std::sync::atomic::AtomicU32;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::footing::Footing;
 use super::pool::Pool;
-use super::restore::Restorer;
-use super::site::Site;
 use super::{Engine, Front, delivery};
 use crate::agents::Prompts;
 use crate::checklist::Checklist;
@@ -16,10 +15,8 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::gate::detect_check;
 use crate::run::{Options, Run, Status, TaskState, TaskStatus};
-use crate::sandbox::Sandbox;
 use crate::store::Store;
 use crate::text::{clip, title};
-use crate::workspace::Repository;
 
 /// What a front lends to the engine.
 pub struct Host<'h> {
@@ -60,7 +57,7 @@ impl<'h> Engine<'h> {
         };
         run.delivery = delivery::prepare(&run)?;
         let earlier = new.continues.then(|| last_run(&run.workspace)).transpose()?;
-        let engine = Self::assemble(settings, run, host)?;
+        let engine = Self::assemble(settings, run, host, Footing::to_work)?;
         let mut checklist = new.checklist;
         if let Some(checklist) = &mut checklist {
             engine.settle_paths(checklist).map_err(|why| {
@@ -93,7 +90,7 @@ impl<'h> Engine<'h> {
             return Err(Error::usage(format!("the run's workspace {} is gone", run.root().display()))
                 .hint("put it back, or start a new run"));
         }
-        let engine = Self::assemble(settings, run, host)?;
+        let engine = Self::assemble(settings, run, host, Footing::to_work)?;
         // Read again under the lock, and after any recovery.
         let mut run = engine.store.find_run(Some(&engine.run_id()), engine.workspace.root())?;
         if run.status.has_ended() {
@@ -110,30 +107,19 @@ impl<'h> Engine<'h> {
         Ok(engine)
     }
 
-    pub(super) fn assemble(settings: Settings, mut run: Run, host: Host<'h>) -> Result<Self> {
+    pub(super) fn assemble(
+        settings: Settings,
+        mut run: Run,
+        host: Host<'h>,
+        footing: fn(&Settings, &mut Run, &dyn Front) -> Result<Footing>,
+    ) -> Result<Self> {
         let lineup = settings.lineup()?;
         let window = AtomicU32::new(lineup.lead().choice.context_tokens());
         let choice = ModelChoice { profile: lineup.profile().0, ..lineup.lead().choice.clone() };
         let prompts = Prompts::load(settings.config.prompts_dir.as_deref(), choice.profile)?;
         let pool = Pool::new(lineup, &host.cancel)?;
         crate::tools::refuse_clashing_names(&settings.config.tools)?;
-        let site = Site::open(&settings, &run.workspace)?;
-        site.prune(settings.config.retention)?;
-        let secrets = site.secrets(&settings);
-        let Site { store, mut workspace, lock, mut warnings } = site;
-        run.workspace = workspace.root().to_owned();
-
-        delivery::make_copy(&mut run, &workspace)?;
-        let mut sandbox = Sandbox::new(&settings, run.root(), store.folder())?;
-        if let Some(obstacle) = sandbox.obstacle().filter(|_| run.options.yes || !host.front.is_attended()) {
-            return Err(obstacle);
-        }
-        if run.options.isolate {
-            workspace = workspace.into_copy(run.root(), &run.id);
-            sandbox.also_read(Repository::around(&run.workspace)?.own_path("objects")?);
-            warnings.extend(Restorer { workspace: &workspace, settings: &settings }.recover(&store, &run.workspace)?);
-        }
-        warnings.into_iter().for_each(|message| host.front.event(&Event::Warning { message }));
+        let Footing { store, workspace, sandbox, secrets, lock } = footing(&settings, &mut run, host.front)?;
         let engine = Self {
             sandbox,
             index: crate::context::Index::of(&workspace),
@@ -143,7 +129,7 @@ impl<'h> Engine<'h> {
             time_booked_until: Mutex::new(std::time::Instant::now()),
             front: host.front,
             cancel: host.cancel,
-            lock: Mutex::new(Some(lock)),
+            lock: Mutex::new(lock),
             settings,
             store,
             workspace,

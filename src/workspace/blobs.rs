@@ -39,6 +39,11 @@ impl Blobs {
         Ok(content)
     }
 
+    pub fn discard(&self, id: &BlobId) -> Result<()> {
+        self.connection.lock().execute("DELETE FROM blobs WHERE id = ?1", [&id.0])?;
+        Ok(())
+    }
+
     pub fn batch<T>(&self, write: impl FnOnce(&Batch) -> Result<T>) -> Result<T> {
         durably(&mut self.connection.lock(), |connection| {
             let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
@@ -64,11 +69,21 @@ impl super::Workspace {
 impl Batch<'_> {
     pub fn put(&self, content: &[u8]) -> Result<BlobId> {
         let id = BlobId(blake3::hash(content).to_hex()[..32].to_owned());
-        if !self.0.prepare_cached("SELECT 1 FROM blobs WHERE id = ?1")?.exists([&id.0])? {
-            let mut packer = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
-            let packed = packer.write_all(content).and_then(|()| packer.finish()).cannot("compress a snapshot")?;
-            self.0.prepare_cached("INSERT INTO blobs VALUES (?1, ?2)")?.execute(params![id.0, packed])?;
+        if self.0.prepare_cached("SELECT 1 FROM blobs WHERE id = ?1")?.exists([&id.0])? {
+            return Ok(id);
         }
+        self.insert(id, content)
+    }
+
+    /// Under a name that nothing else shares, so that its owner can discard it.
+    pub fn put_apart(&self, content: &[u8]) -> Result<BlobId> {
+        self.insert(BlobId(format!("{:032x}", fastrand::u128(..))), content)
+    }
+
+    fn insert(&self, id: BlobId, content: &[u8]) -> Result<BlobId> {
+        let mut packer = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+        let packed = packer.write_all(content).and_then(|()| packer.finish()).cannot("compress a snapshot")?;
+        self.0.prepare_cached("INSERT INTO blobs VALUES (?1, ?2)")?.execute(params![id.0, packed])?;
         Ok(id)
     }
 

@@ -159,7 +159,12 @@ impl Workspace {
     }
 
     pub fn save_tree(&self, tree: &Tree) -> Result<BlobId> {
-        self.blobs.batch(|batch| batch.put(to_json(tree)?.as_bytes()))
+        self.blobs.batch(|batch| batch.put_apart(to_json(tree)?.as_bytes()))
+    }
+
+    /// Only once no saved journal names it. One that stays goes with the next pruning.
+    pub fn discard_tree(&self, id: &BlobId) {
+        let _ = self.blobs.discard(id);
     }
 
     pub fn load_tree(&self, id: &BlobId) -> Result<Tree> {

@@ -39,6 +39,7 @@ mod revision;
 mod routing;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod search;
 mod settings;
 mod setup;
 mod several_files;
