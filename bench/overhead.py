@@ -29,6 +29,11 @@ REPLIES = {
 SETTLING_SECONDS = 3
 
 
+class Server(HTTPServer):
+    # Relevance calls come side by side, and a connection that finds the queue full waits for a second.
+    request_queue_size = 32
+
+
 class InstantModel(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["Content-Length"]))
@@ -105,7 +110,7 @@ def main() -> None:
     parser.add_argument("--repository", type=Path, help="a git repository, which is cloned and left as it is")
     parser.add_argument("--profile", choices=["small", "large"], default="large", help="with --repository")
     args = parser.parse_args()
-    server = HTTPServer(("127.0.0.1", 0), InstantModel)
+    server = Server(("127.0.0.1", 0), InstantModel)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     if args.repository:
         times = in_repository(args.binary.resolve(), server.server_port, args.repository, args.runs, args.profile)

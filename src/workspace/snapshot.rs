@@ -32,6 +32,10 @@ pub struct Tree {
 
 impl Tree {
     pub fn changes_to(&self, later: &Tree) -> Vec<Change> {
+        // The usual case after a check, and far quicker than looking each path up.
+        if self.entries == later.entries {
+            return Vec::new();
+        }
         let added = later.entries.keys().filter(|path| !self.entries.contains_key(path));
         let differing =
             self.entries.keys().chain(added).filter(|path| self.entries.get(path) != later.entries.get(path));
@@ -62,7 +66,7 @@ impl Workspace {
         let mut tree = Tree::default();
         let found = self.walk(folder, &mut tree)?;
         self.blobs.batch(|batch| {
-            let stamps = batch.stamps()?;
+            let (stamps, mut entries) = (batch.stamps()?, Vec::with_capacity(found.len()));
             for (path, metadata) in found {
                 let stamp = stamp(&metadata);
                 let entry = match stamps.get(path.as_str()) {
@@ -77,8 +81,9 @@ impl Workspace {
                         entry
                     }
                 };
-                tree.entries.extend(entry.map(|entry| (path, entry)));
+                entries.extend(entry.map(|entry| (path, entry)));
             }
+            tree.entries = entries.into_iter().collect();
             Ok(tree)
         })
     }
