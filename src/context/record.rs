@@ -8,7 +8,7 @@ use super::bag::{Bag, Term, pack};
 use super::chunks::chunks;
 use super::terms::{for_each_term, name_term};
 use crate::path::RelPath;
-use crate::syntax::{ItemKind, all_items, items_of};
+use crate::syntax::{ItemKind, all_items, outline_of};
 
 pub const MAX_INDEXED_BYTES: u64 = 1 << 20;
 /// Code with longer lines than this on average is minified or generated.
@@ -55,7 +55,7 @@ impl Record {
         if is_generated(path, text, lines.len()) {
             return Self::default();
         }
-        let items = items_of(path, text);
+        let items = outline_of(path, text);
         let text_of = |range: &Range<usize>| lines.get(range.clone()).unwrap_or_default().iter().copied();
         let (mut all, mut record) = (Vec::new(), Self::default());
         for chunk in chunks(path, &lines, &items) {

@@ -27,7 +27,8 @@ pub enum Signal {
     References,
 }
 
-const WEIGHTS: [f32; 9] = [1.0, 0.5, 1.0, 0.5, 0.5, 0.5, 0.2, 0.7, 0.3];
+/// In the order of `Signal`. docs/benchmarks.md tells how they were set.
+const WEIGHTS: [f32; 9] = [0.7, 0.8, 0.8, 0.8, 0.2, 0.3, 0.1, 1.0, 0.1];
 
 #[derive(Debug, Default)]
 pub struct Signals([f32; WEIGHTS.len()]);

@@ -2,6 +2,7 @@
 
 mod items;
 mod names;
+mod skeleton;
 
 use std::ops::ControlFlow;
 
@@ -126,6 +127,12 @@ impl Language {
 /// The items of a file, or none where its language is unknown.
 pub fn items_of(path: &RelPath, text: &str) -> Vec<Item> {
     Language::of(path).map(|language| language.items(text)).unwrap_or_default()
+}
+
+/// Like `items_of`, but faster, at the price of not seeing errors inside functions.
+pub fn outline_of(path: &RelPath, text: &str) -> Vec<Item> {
+    let skeleton = (Language::of(path) == Some(Language::Python)).then(|| skeleton::without_bodies(text)).flatten();
+    items_of(path, skeleton.as_deref().unwrap_or(text))
 }
 
 /// `root` and everything below it in source order, without recursion.
