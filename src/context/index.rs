@@ -1,11 +1,11 @@
 //! The persistent index: one record per file, made anew when the file's content changes.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode, params};
+use rusqlite::{Connection, params};
 use rusqlite_migration::M;
 
 use super::bag::Bag;
@@ -55,35 +55,28 @@ impl Index {
         Self { file: workspace.state_file("index.db"), connection: Mutex::default() }
     }
 
+    /// An index that cannot be read is thrown away, once.
     pub(super) fn with<T>(
         &self,
         workspace: &Workspace,
         files: &[RelPath],
-        read: impl FnOnce(&Current) -> Result<T>,
+        read: impl Fn(&Current) -> Result<T>,
     ) -> Result<T> {
         let mut slot = self.connection.lock();
-        let connection = match slot.take() {
-            Some(connection) => slot.insert(connection),
-            None => slot.insert(open(&self.file)?),
+        let mut try_once = || {
+            let mut connection = slot.take().map_or_else(|| open_database(&self.file, MIGRATIONS), Ok)?;
+            refresh(&mut connection, workspace, files)?;
+            let value = read(&Current(&*connection.transaction()?))?;
+            *slot = Some(connection);
+            Result::Ok(value)
         };
-        refresh(connection, workspace, files)?;
-        let transaction = connection.transaction()?;
-        read(&Current(&transaction))
+        try_once().or_else(|_| {
+            for suffix in ["db", "db-wal", "db-shm"] {
+                let _ = std::fs::remove_file(self.file.with_extension(suffix));
+            }
+            try_once()
+        })
     }
-}
-
-/// A damaged index is thrown away.
-fn open(file: &Path) -> Result<Connection> {
-    let probe =
-        Connection::open(file).and_then(|found| found.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(())));
-    if probe.is_err_and(|cause| {
-        matches!(cause.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
-    }) {
-        for suffix in ["db", "db-wal", "db-shm"] {
-            let _ = std::fs::remove_file(file.with_extension(suffix));
-        }
-    }
-    open_database(file, MIGRATIONS)
 }
 
 fn refresh(connection: &mut Connection, workspace: &Workspace, files: &[RelPath]) -> Result<()> {

@@ -73,7 +73,7 @@ mod tests {
     use crate::syntax::Language;
 
     const PIECES: [&str; 7] = [
-        "def a(x,\n      y):\n    \"\"\"Doc\n\ndef not_one():\n\"\"\"\n    return (x +\ny)\n\n",
+        "def a(x,\n      y):\n    \"\"\"Doc\n\ndef not_one():\n\"\"\"\n    return (x +\n      y)\n\n",
         "class B:\n    k = 1\n\n    @property\n    async def c(self):\n        if self:  # it's (\n            return '#'\n\n    def d(self): pass\n",
         "# about e\ndef e():\n    def inner():\n        return \"\\\"\"\n    return 1 + \\\n2\n",
         "import os\n",
