@@ -26,7 +26,7 @@ pub struct Search {
 impl Search {
     pub fn execute(self, common: &Common) -> Result<()> {
         let query = self.query.join(" ");
-        let mut hits = search(&common.settings()?, &query)?;
+        let mut hits = search(&common.settings()?, &query, output::warn)?;
         let found_none = hits.is_empty();
         if self.score && !found_none && self.limit > 0 {
             hits.truncate(self.limit.clamp(SHORTLIST.0, SHORTLIST.1));

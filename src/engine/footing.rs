@@ -1,9 +1,9 @@
 //! What an engine stands on: the store, the workspace and the sandbox.
 
 use super::restore::Restorer;
-use super::site::Site;
+use super::site::{Site, secrets_of};
 use super::{Front, delivery};
-use crate::config::{Settings, parse_dotenv, state_folder};
+use crate::config::{Settings, state_folder};
 use crate::error::{IoContext, Result};
 use crate::events::Event;
 use crate::run::Run;
@@ -24,7 +24,7 @@ impl Footing {
     pub fn to_work(settings: &Settings, run: &mut Run, front: &dyn Front) -> Result<Self> {
         let site = Site::open(settings, &run.workspace)?;
         site.prune(settings.config.retention)?;
-        let secrets = site.secrets(settings);
+        let secrets = secrets_of(&site.workspace, settings);
         let Site { store, mut workspace, lock, mut warnings } = site;
         run.workspace = workspace.root().to_owned();
 
@@ -47,10 +47,7 @@ impl Footing {
         let store = Store::open(&state_folder()?)?;
         run.workspace = run.workspace.canonicalize().cannot("find the workspace")?;
         let workspace = Workspace::open(&run.workspace, store.folder(), &settings.config.snapshots)?;
-        let mut secrets = settings.secrets();
-        for text in workspace.dotenv_files().iter().filter_map(|path| workspace.text(path)) {
-            parse_dotenv(&text).iter().for_each(|(name, value)| secrets.add_variable(name, value));
-        }
+        let secrets = secrets_of(&workspace, settings);
         let sandbox = Sandbox::new(settings, &run.workspace, store.folder())?;
         Ok(Self { store, workspace, sandbox, secrets, lock: None })
     }

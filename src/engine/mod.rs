@@ -81,6 +81,7 @@ pub struct Engine<'h> {
     store: Store,
     workspace: Workspace,
     index: crate::context::Index,
+    embedder_failed: std::sync::atomic::AtomicBool,
     sandbox: Sandbox,
     pool: pool::Pool,
     /// The model that writes the code, with the profile of the run.

@@ -1,6 +1,5 @@
 //! Searches the workspace, within a run or outside one.
 
-use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -8,18 +7,15 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::Engine;
-use crate::config::{Settings, parse_dotenv, state_folder};
+use super::site::secrets_of;
+use crate::config::{Settings, state_folder};
 use crate::context::{Hit, Index};
 use crate::error::{Error, Kind, Result};
 use crate::model::{Embeddings, Listener};
 use crate::path::RelPath;
 use crate::secrets::Secrets;
 use crate::store::create_private_folder;
-use crate::text::inert;
 use crate::workspace::Workspace;
-
-/// An embedder that failed is left alone from then on, so that it costs one wait and one warning.
-static EMBEDDER_FAILED: AtomicBool = AtomicBool::new(false);
 
 struct Searcher<'s> {
     settings: &'s Settings,
@@ -27,10 +23,12 @@ struct Searcher<'s> {
     index: &'s Index,
     secrets: &'s Secrets,
     cancel: &'s CancellationToken,
+    /// An embedder that failed is left alone from then on, so that it costs one wait and one warning.
+    embedder_failed: &'s AtomicBool,
 }
 
 /// Takes no lock, so it works while a run does.
-pub fn search(settings: &Settings, query: &str) -> Result<Vec<Hit>> {
+pub fn search(settings: &Settings, query: &str, warn: impl Fn(&str)) -> Result<Vec<Hit>> {
     let (root, state) = (settings.workspace_root()?, state_folder()?);
     if !root.exists() {
         return Err(Error::usage(format!("the workspace {} does not exist", root.display()))
@@ -42,33 +40,30 @@ pub fn search(settings: &Settings, query: &str) -> Result<Vec<Hit>> {
     if !settings.config.embeddings.is_on() {
         return index.rank(workspace, &files, query);
     }
-    let mut secrets = settings.secrets();
-    for text in workspace.dotenv_files().iter().filter_map(|path| workspace.text(path)) {
-        parse_dotenv(&text).iter().for_each(|(name, value)| secrets.add_variable(name, value));
-    }
-    let warn = |message: &str| drop(writeln!(std::io::stderr(), "warning: {}", inert(&secrets.redact(message))));
-    Searcher { settings, workspace, index, secrets: &secrets, cancel: &CancellationToken::new() }
-        .rank(&files, query, warn)
+    let (secrets, cancel) = (&secrets_of(workspace, settings), &CancellationToken::new());
+    let searcher = Searcher { settings, workspace, index, secrets, cancel, embedder_failed: &AtomicBool::new(false) };
+    searcher.rank(&files, query, |message| warn(&secrets.redact(message)))
 }
 
 impl Engine<'_> {
     pub(super) fn rank(&self, files: &[RelPath], query: &str) -> Result<Vec<Hit>> {
-        let Self { settings, workspace, index, secrets, cancel, .. } = self;
-        Searcher { settings, workspace, index, secrets, cancel }.rank(files, query, |message| drop(self.warn(message)))
+        let Self { settings, workspace, index, secrets, cancel, embedder_failed, .. } = self;
+        Searcher { settings, workspace, index, secrets, cancel, embedder_failed }
+            .rank(files, query, |message| drop(self.warn(message)))
     }
 }
 
 impl Searcher<'_> {
     fn rank(&self, files: &[RelPath], query: &str, warn: impl Fn(&str)) -> Result<Vec<Hit>> {
         let by_words = self.index.rank(self.workspace, files, query)?;
-        if query.trim().is_empty() || EMBEDDER_FAILED.load(Ordering::Relaxed) {
+        if query.trim().is_empty() || self.embedder_failed.load(Ordering::Relaxed) {
             return Ok(by_words);
         }
         match self.rerank(files, query, &by_words, &mut Warner { warn: &warn, told_of_download: false }) {
             Ok(reranked) => Ok(reranked.unwrap_or(by_words)),
             Err(error) if error.kind == Kind::Interrupted => Err(error),
             Err(Error { message, hint, kind, .. }) => {
-                EMBEDDER_FAILED.store(true, Ordering::Relaxed);
+                self.embedder_failed.store(true, Ordering::Relaxed);
                 // Nothing was paused, so advice on resuming would mislead.
                 let hint = hint.filter(|hint| kind != Kind::Paused || !hint.contains("resume"));
                 let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
@@ -85,7 +80,7 @@ impl Searcher<'_> {
         by_words: &[Hit],
         listener: &mut dyn Listener,
     ) -> Result<Option<Vec<Hit>>> {
-        let Self { settings, workspace, index, secrets, cancel } = self;
+        let Self { settings, workspace, index, secrets, cancel, .. } = self;
         let embeddings = Embeddings::open(settings, &workspace.state_file("embeddings.db"), secrets, cancel)?;
         let Some(mut embeddings) = embeddings else { return Ok(None) };
         let similarities = |texts: &[String]| embeddings.similarities(query, texts, listener);

@@ -123,6 +123,7 @@ impl<'h> Engine<'h> {
         let engine = Self {
             sandbox,
             index: crate::context::Index::of(&workspace),
+            embedder_failed: false.into(),
             landing: Mutex::default(),
             quality: Mutex::default(),
             run: Mutex::new(run),

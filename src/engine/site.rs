@@ -27,12 +27,13 @@ impl Site {
         let warnings = Restorer { workspace: &workspace, settings }.recover(&store, &root)?;
         Ok(Self { store, workspace, lock, warnings })
     }
+}
 
-    pub fn secrets(&self, settings: &Settings) -> Secrets {
-        let mut secrets = settings.secrets();
-        for text in self.workspace.dotenv_files().iter().filter_map(|path| self.workspace.text(path)) {
-            parse_dotenv(&text).iter().for_each(|(name, value)| secrets.add_variable(name, value));
-        }
-        secrets
+/// Those of the settings, and the values in the workspace's `.env` files.
+pub(super) fn secrets_of(workspace: &Workspace, settings: &Settings) -> Secrets {
+    let mut secrets = settings.secrets();
+    for text in workspace.dotenv_files().iter().filter_map(|path| workspace.text(path)) {
+        parse_dotenv(&text).iter().for_each(|(name, value)| secrets.add_variable(name, value));
     }
+    secrets
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use super::shell::Shell;
-use super::site::Site;
+use super::site::{Site, secrets_of};
 use crate::config::{NamedModel, Settings};
 use crate::error::{Error, Result};
 use crate::gate::{cannot_start, detect_check};
@@ -59,7 +59,7 @@ impl Trial {
     }
 
     fn run(&self, job: Job) -> Result<(Outcome, Option<String>)> {
-        let (workspace, secrets) = (&self.site.workspace, &self.site.secrets(&self.settings));
+        let (workspace, secrets) = (&self.site.workspace, &secrets_of(&self.site.workspace, &self.settings));
         Shell { workspace, sandbox: &self.sandbox, secrets, cancel: &self.cancel }.run(job, &workspace.snapshot()?)
     }
 
@@ -68,7 +68,7 @@ impl Trial {
             vec![Finding::new("sandbox", self.examine_sandbox()), Finding::new("git", Ok(self.examine_git()))];
         findings.extend(self.examine_models());
         findings.push(Finding::new("check", self.examine_check()));
-        let secrets = self.site.secrets(&self.settings);
+        let secrets = secrets_of(&self.site.workspace, &self.settings);
         findings
             .into_iter()
             .map(|found| Finding { detail: secrets.redact(&found.detail).into_owned(), ..found })

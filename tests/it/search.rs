@@ -141,7 +141,6 @@ fn a_damaged_index_or_cache_is_made_anew() {
 }
 
 #[test]
-#[ignore = "the index recovers only from damage to its first page"]
 fn an_index_that_is_damaged_past_its_first_page_is_made_anew() {
     let project = with_modules(2);
     paths(&project, "walrus");
