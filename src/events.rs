@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::checklist::{Agent, Task, TaskId};
 use crate::config::{Profile, Tier};
 use crate::path::RelPath;
-use crate::run::{Evidence, Run, Status, TestCount, Usage};
+pub use crate::question::{Answer, Note, NoteKind, Question, QuestionKind};
+use crate::run::{Critique, Draft, Evidence, Review, Run, Status, TestCount, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -30,6 +31,12 @@ pub enum Event {
     PlanRevised {
         reason: String,
         added: Vec<Task>,
+    },
+    PlanDrafted(Draft),
+    PlanCritiqued(Critique),
+    Reviewed(Review),
+    InstructionAdded {
+        text: String,
     },
     TaskStarted {
         task: TaskId,
@@ -145,6 +152,8 @@ pub enum Event {
     QuestionAnswered {
         id: i64,
         answer: String,
+        #[serde(default)]
+        by_default: bool,
     },
     Warning {
         message: String,
@@ -189,6 +198,8 @@ pub enum Stage {
     Task,
     /// The objective's check, on a task's change.
     Objective,
+    /// On tests that were written before the code, and so should fail.
+    NewTests,
     Final,
 }
 
@@ -199,67 +210,4 @@ pub struct SeenChunk {
     pub end_line: usize,
     pub why: String,
     pub score: Option<f32>,
-}
-
-/// Everything that a run wants from a person is one of these. Any front can answer it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Question {
-    pub id: i64,
-    pub run: String,
-    pub task: Option<TaskId>,
-    pub kind: QuestionKind,
-    pub text: String,
-    pub answer: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum QuestionKind {
-    Plan,
-    Task,
-    FailedTask,
-    Permission,
-    /// A planner's or worker's own.
-    Worker,
-}
-
-impl QuestionKind {
-    /// The answers that it takes.
-    pub fn choices(self) -> &'static str {
-        match self {
-            Self::Plan => "Enter: yes · q: quit · or say what to change",
-            Self::Task => "Enter: go on · a: run all · s: skip · q: quit · or give guidance",
-            Self::FailedTask => "Enter: retry · s: skip · abort · q: quit · or give guidance",
-            Self::Worker => "Your answer · Enter: let it decide · q: quit",
-            Self::Permission => "y: allow · n: refuse · q: quit · or say what to do instead",
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Answer {
-    Yes,
-    No,
-    All,
-    Skip,
-    Quit,
-    Abort,
-    Words(String),
-}
-
-impl Answer {
-    pub fn parse(kind: QuestionKind, text: &str) -> Self {
-        match text.trim().trim_end_matches(['.', '!']).to_lowercase().as_str() {
-            "q" | "quit" | "exit" => Self::Quit,
-            "abort" => Self::Abort,
-            words if kind == QuestionKind::Worker && !words.is_empty() => Self::Words(text.trim().to_owned()),
-            // A stray Enter must not grant anything.
-            "" if kind == QuestionKind::Permission => Self::No,
-            "" | "y" | "yes" | "ok" | "go" | "approve" | "allow" | "continue" | "r" | "retry" => Self::Yes,
-            "n" | "no" | "deny" | "reject" => Self::No,
-            "a" | "all" => Self::All,
-            "s" | "skip" => Self::Skip,
-            _ => Self::Words(text.trim().to_owned()),
-        }
-    }
 }

@@ -17,6 +17,7 @@ mod gate;
 mod intent;
 mod model;
 mod path;
+mod question;
 mod rules;
 mod run;
 mod sandbox;

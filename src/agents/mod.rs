@@ -4,6 +4,7 @@ pub mod change;
 pub mod chat;
 pub mod code;
 pub mod command;
+pub mod critic;
 pub mod feedback;
 pub mod file_manager;
 pub mod planner;
@@ -11,6 +12,7 @@ mod prompts;
 pub mod relevance;
 pub mod rename;
 mod reply;
+pub mod reviewer;
 pub mod routing;
 
 use serde::Serialize;
@@ -34,6 +36,12 @@ pub enum Role {
     Assigner,
     Relevance,
     Chat,
+    #[allow(dead_code)]
+    Critic,
+    #[allow(dead_code)]
+    Refiner,
+    #[allow(dead_code)]
+    Reviewer,
     Worker(Agent),
 }
 
@@ -46,6 +54,9 @@ impl Role {
             Role::Assigner => "assigner",
             Role::Relevance => "relevance",
             Role::Chat => "chat",
+            Role::Critic => "critic",
+            Role::Refiner => "refiner",
+            Role::Reviewer => "reviewer",
             Role::Worker(agent) => agent.name(),
         }
     }

@@ -9,12 +9,14 @@ mod output;
 mod plan;
 mod questions;
 mod resume;
+mod review;
 mod run;
 mod sandbox;
 mod search;
 mod show;
 mod signals;
 mod status;
+mod tell;
 mod undo;
 mod view;
 
@@ -63,6 +65,14 @@ enum Command {
     /// Answer a question
     #[command(after_help = "Example:\n  loopwright answer 3 yes")]
     Answer(answer::Answer),
+    /// Give a run that is going on a further instruction or task
+    #[command(
+        after_help = "Example:\n  loopwright tell \"Use British spelling\"\n  loopwright tell --task \"Update the changelog\""
+    )]
+    Tell(tell::Tell),
+    /// Have the model review the workspace or a range of commits
+    #[command(after_help = "Example:\n  loopwright review main..HEAD")]
+    Review(review::Review),
     /// Find the code that has to do with a text
     #[command(after_help = "Example:\n  loopwright search \"where the retry delay is computed\"")]
     Search(search::Search),
@@ -156,6 +166,8 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Sandbox(sandbox) => return sandbox.execute(common),
         Command::Chat(chat) => chat.execute(common),
         Command::Search(search) => search.execute(common),
+        Command::Tell(tell) => tell.execute(common),
+        Command::Review(review) => review.execute(common),
         Command::Undo(undo) => undo.execute(common),
         Command::Run(run) => run.execute(common),
         Command::Plan(plan) => plan.execute(common),

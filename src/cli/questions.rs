@@ -13,7 +13,9 @@ pub fn execute(common: &Common) -> Result<()> {
     for question in questions.iter().filter(|_| !common.json) {
         let choices = match question.kind {
             QuestionKind::Worker => "Answer in your own words".to_owned(),
-            kind => kind.choices().replacen("Enter: yes", "yes", 1).replacen("Enter", "yes", 1),
+            QuestionKind::Plan => "yes · no · or say what to change".to_owned(),
+            QuestionKind::Review => "fix · accept · abort · or say what to fix".to_owned(),
+            kind => kind.choices().replacen("Enter", "yes", 1),
         };
         output::print(&format!("Question {} (run {}): {}\n  {choices}", question.id, question.run, question.text));
     }

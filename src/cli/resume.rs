@@ -14,6 +14,9 @@ pub struct Resume {
     /// Approve the plan and every task
     #[arg(short, long)]
     yes: bool,
+    /// How many independent tasks may be under way at once
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<std::num::NonZeroUsize>,
 }
 
 impl Resume {
@@ -30,7 +33,7 @@ impl Resume {
             return console.conclude(Finished { run, usage, error });
         }
         let settings = Settings::load(common.overrides().over(run.overrides.clone()))?;
-        let finished = Engine::resume(settings, run, self.yes, console.host()?)?.drive();
+        let finished = Engine::resume(settings, run, self.yes, self.jobs, console.host()?)?.drive();
         console.conclude(finished)
     }
 }

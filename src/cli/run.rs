@@ -38,6 +38,9 @@ pub struct Run {
     /// Approve the plan and every task
     #[arg(short, long)]
     yes: bool,
+    /// How many independent tasks may be under way at once
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<std::num::NonZeroUsize>,
     /// Write one commit per accepted task to the branch loopwright/RUN
     #[arg(long)]
     commit: bool,
@@ -68,8 +71,8 @@ impl Run {
     pub fn execute(self, common: &Common) -> Result<()> {
         let settings = common.settings()?;
         let mut new = self.objective.read()?;
-        let Self { yes, commit, isolate, git_ref, accept_failing, .. } = self;
-        new.options = Options { yes, commit, isolate, git_ref, accept_failing, ..new.options };
+        let Self { yes, jobs, commit, isolate, git_ref, accept_failing, .. } = self;
+        new.options = Options { yes, jobs, commit, isolate, git_ref, accept_failing, ..new.options };
         new.checklist = self.checklist.map(|file| read_checklist(&file, settings.config.limits.tasks)).transpose()?;
         let console = Console::new(common.json);
         let finished = Engine::start(settings, new, console.host()?)?.drive();

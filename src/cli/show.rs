@@ -48,7 +48,7 @@ impl Show {
             let mut shown = json!({
                 "run": run.id, "status": run.status, "verified": run.verified(), "evidence": run.evidence, "reason": run.reason,
                 "objective": run.objective, "workspace": run.workspace, "model": run.model, "check": run.check, "started": run.started,
-                "resume_after": run.resume_after, "kept": run.kept, "branch": run.branch(), "pruned": run.pruned, "usage": usage,
+                "resume_after": run.resume_after, "kept": run.kept, "reviews": run.reviews, "branch": run.branch(), "pruned": run.pruned, "usage": usage,
                 "usage_by": parts, "tasks": tasks,
             });
             diff.into_iter().for_each(|diff| shown["diff"] = diff.into());

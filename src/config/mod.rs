@@ -7,6 +7,9 @@ mod environment;
 mod lineup;
 mod load;
 mod locations;
+mod planning;
+mod questions;
+mod review;
 mod roles;
 mod routing;
 mod sandbox;
@@ -28,6 +31,9 @@ pub use environment::parse_dotenv;
 pub use lineup::{Lineup, NamedModel};
 pub use load::{Overrides, Settings};
 pub use locations::state_folder;
+pub use planning::PlanningConfig;
+pub use questions::{Fallback, QuestionRules};
+pub use review::ReviewConfig;
 pub use roles::RoleConfig;
 pub use routing::{Preference, Routing, Tier};
 pub use sandbox::*;
@@ -50,6 +56,9 @@ pub struct Config {
     pub budget: BudgetConfig,
     pub context: ContextConfig,
     pub limits: Limits,
+    pub planning: PlanningConfig,
+    pub review: ReviewConfig,
+    pub questions: QuestionRules,
     pub gate: GateConfig,
     pub sandbox: SandboxConfig,
     pub commands: crate::rules::CommandRules,
@@ -146,6 +155,8 @@ pub struct Limits {
     pub turns: std::num::NonZeroU32,
     /// Revisions of the plan by workers.
     pub revisions: u32,
+    /// Tasks under way at once.
+    pub jobs: std::num::NonZeroUsize,
 }
 
 impl Default for Limits {
@@ -156,6 +167,7 @@ impl Default for Limits {
             repairs: 2,
             turns: const { std::num::NonZeroU32::new(60).unwrap() },
             revisions: 5,
+            jobs: std::num::NonZeroUsize::MIN,
         }
     }
 }

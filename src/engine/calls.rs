@@ -90,7 +90,8 @@ impl Calls<'_> {
             Role::Recommender => profile.pick(5, 2048),
             Role::Assigner | Role::Feedback => profile.pick(256, 2048),
             Role::Worker(Agent::CommandExecutor | Agent::FileManager) => profile.pick(384, 8192),
-            Role::Planner | Role::Chat => profile.pick(768, 8192),
+            Role::Critic | Role::Reviewer => profile.pick(256, 8192),
+            Role::Planner | Role::Refiner | Role::Chat => profile.pick(768, 8192),
             // A low first cap bounds what a small model wastes when it starts to ramble.
             Role::Worker(_) => profile.pick(if prompt.wants_room { 2048 } else { 640 }, 16_384),
         };

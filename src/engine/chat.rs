@@ -72,6 +72,7 @@ impl Chat<'_> {
     pub fn say(&mut self, message: &str) -> Result<Said> {
         let engine = self.explorer.engine;
         // A request that the user broke off must not receive the answer to the next one.
+        engine.halt.lock().take();
         engine.withdraw(crate::events::QuestionKind::Permission, None)?;
         engine.run.lock().permits.retain(|permit| permit.allowed.is_some());
         self.explorer.hear(self.with_excerpts(message)?);

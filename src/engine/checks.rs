@@ -97,7 +97,8 @@ impl Engine<'_> {
         }
         let harm = harmed
             .map(|path| format!("running the check changed or deleted {path}, which is protected; it was restored"));
-        let may_lose_tests = stage == Stage::Task || !self.settings.config.allow_edit.is_empty();
+        let may_lose_tests =
+            matches!(stage, Stage::Task | Stage::NewTests) || !self.settings.config.allow_edit.is_empty();
         if let Some(cheat) = harm.or_else(|| missing_tests(&run, &result).filter(|_| !may_lose_tests)) {
             result = CheckResult {
                 passed: false,

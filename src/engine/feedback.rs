@@ -1,60 +1,37 @@
-//! A person's say: on the plan, before a task, and after one has failed.
+//! A person's say: before a task, and after one has failed.
 
 use super::Engine;
 use crate::agents::feedback::{Decision, interpret};
 use crate::checklist::Task;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::events::{Answer, Event, QuestionKind};
 use crate::run::TaskStatus;
 use crate::text::{clip, title};
 
 impl Engine<'_> {
-    pub(super) fn seek_plan_approval(&self) -> Result<()> {
-        loop {
-            let run = self.state();
-            if run.plan_approved {
-                return Ok(());
-            }
-            let steps: String = run
-                .pending()
-                .map(|state| format!("\n{}. {}", state.task.id, title(&state.task.description, 200)))
-                .collect();
-            let lifted = if run.options.yes { Vec::new() } else { self.protected_targets(&run)? };
-            let need = match lifted.iter().map(|path| path.as_str()).collect::<Vec<_>>().join(", ") {
-                names if names.is_empty() => names,
-                names => format!(", and let it change what is protected: {names}"),
-            };
-            let answer = if run.options.yes {
-                Some(Answer::Yes)
-            } else {
-                self.ask(QuestionKind::Plan, None, &format!("Run this plan{need}?{steps}"))?
-            };
-            match answer {
-                None => return self.pause_for_open_questions(),
-                Some(Answer::Words(guidance)) => self.amend_plan(guidance)?,
-                Some(Answer::No | Answer::Skip) => return Err(Error::failed("the plan was turned down")),
-                Some(answer) => {
-                    self.withdraw(QuestionKind::Plan, None)?;
-                    self.commit(Vec::new(), |run| {
-                        (run.plan_approved, run.unprompted, run.lifted) = (true, answer == Answer::All, lifted)
-                    })?;
-                }
-            }
-        }
-    }
-
     /// Whether the task is to be done.
     pub(super) fn consult_before(&self, task: &Task) -> Result<bool> {
+        // An answer of "all" to another task's question must reach this one.
+        let _turn = self.is_attended().then(|| self.asking.lock());
         if !self.is_attended() || self.run.lock().unprompted {
             return self.withdraw(QuestionKind::Task, Some(task.id)).map(|()| true);
         }
         let text = format!("Next: task {}, {}", task.id, title(&task.description, 300));
-        self.act_on(task, self.ask(QuestionKind::Task, Some(task.id), &text)?)
+        loop {
+            let answer = self.ask(QuestionKind::Task, Some(task.id), &text)?;
+            let Some((kind, note)) = answer.as_ref().and_then(Answer::as_note) else {
+                return self.act_on(task, answer);
+            };
+            match self.store.add_note(&self.run_id(), kind, &self.secrets.redact(note)) {
+                Ok(()) => self.take_up_notes().map(drop)?,
+                Err(refusal) => self.warn(refusal.message)?,
+            }
+        }
     }
 
     /// Leaves the task failed, dropped, parked, or pending for another try.
     pub(super) fn consult_on_failure(&self, task: &Task, reason: &str) -> Result<()> {
-        if self.run.lock().options.yes {
+        if self.run.lock().options.yes && !self.has_default(QuestionKind::FailedTask) {
             self.withdraw(QuestionKind::FailedTask, Some(task.id))?;
             return self.fail_task(task, reason);
         }

@@ -52,6 +52,7 @@ struct Accepted {
     check: Option<CheckResult>,
     output: Option<String>,
     provisional: bool,
+    failing_tests: Option<super::tests_first::FailingTests>,
 }
 
 impl Engine<'_> {
@@ -65,6 +66,10 @@ impl Engine<'_> {
     ) -> Result<Option<Rejection>> {
         attempt.hold();
         let (run, id) = (self.state(), state.task.id);
+        if run.task(id).is_none_or(|now| now.status != TaskStatus::Pending) {
+            // Another worker has dropped it meanwhile.
+            return Err(crate::error::Error::parked());
+        }
         let refused = |reason| Ok(Some(Rejection::Refused(reason)));
         let mut accepted = match self.apply(attempt, &run, state, intent, proposal)? {
             Ok(output) => Accepted { output, ..Accepted::default() },
@@ -72,6 +77,11 @@ impl Engine<'_> {
         };
         if let Some(failure) = self.set_up(attempt)? {
             return refused(failure);
+        }
+        // Tests for code that is yet to come cannot satisfy a type checker or a check.
+        accepted.failing_tests = self.see_tests_fail(attempt, &run, state)?;
+        if accepted.failing_tests.is_some() {
+            return self.accept(attempt, id, accepted).map(|()| None);
         }
         if let Some(findings) = self.quality_objection(attempt)? {
             return refused(findings);
@@ -82,10 +92,13 @@ impl Engine<'_> {
                 return refused(format!("the task's check `{command}` fails:\n{}", check.output));
             }
         }
-        if self.must_end_green(&run) {
+        if state.from_review || self.must_end_green(&run) {
             accepted.check = self.objective_check(attempt, Stage::Objective, Some(id))?;
         }
         match accepted.check.take_if(|check| !check.passed) {
+            Some(check) if state.from_review => {
+                refused(format!("the check passed before, and now fails:\n{}", check.output))
+            }
             Some(check) if check.cheated => refused(check.output),
             Some(check) => Ok(Some(Rejection::StillRed { changes: attempt.changes(), output: check.output })),
             None => {
@@ -195,6 +208,7 @@ impl Engine<'_> {
         attempt.commit(vec![Event::TaskDone { task: id, diff, provisional: accepted.provisional }], |run| {
             let landed = run.tasks.iter().map(|state| state.landed).max().unwrap_or(0) + 1;
             run.latest = accepted.check;
+            accepted.failing_tests.into_iter().for_each(|tests| tests.record(run, &changes));
             run.update_task(id, |state| {
                 (state.status, state.changes, state.landed) = (TaskStatus::Done, changes, landed);
                 (state.output, state.provisional, state.uncertain) = (accepted.output, accepted.provisional, uncertain);

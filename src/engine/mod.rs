@@ -1,6 +1,7 @@
 //! The loop. The program owns the checklist, the limits and the verdict; the model only proposes.
 //! Nothing here prints: a `Front` hears the events.
 
+mod approval;
 mod attempt;
 mod briefing;
 mod budget;
@@ -11,12 +12,14 @@ mod delivery;
 mod dependencies;
 mod explorer;
 mod failover;
+mod fallback;
 mod feedback;
 mod footing;
 mod gate;
 mod gathering;
 mod history;
 mod looks;
+mod notes;
 mod permission;
 mod planning;
 mod pool;
@@ -27,13 +30,16 @@ mod renaming;
 mod repair;
 mod restore;
 mod retention;
+mod review;
 mod revision;
 mod routing;
+mod scheduler;
 mod search;
 mod setup;
 mod shell;
 mod site;
 mod task;
+mod tests_first;
 mod tidy;
 mod trial;
 mod undo;
@@ -54,7 +60,6 @@ pub use undo::{Undone, undo};
 pub use verdict::Finished;
 
 use crate::agents::Prompts;
-use crate::checklist::TaskId;
 use crate::config::{ModelChoice, Settings};
 use crate::error::{Error, Result};
 use crate::events::{Event, Question};
@@ -73,6 +78,9 @@ pub trait Front: Send + Sync {
     fn is_attended(&self) -> bool;
     /// Waits a moment for that person's answer. Called again and again until there is one.
     fn poll_answer(&self, question: &Question, patience: Duration) -> Option<String>;
+    /// Lets that person edit a text.
+    #[allow(dead_code)]
+    fn edit(&self, text: &str) -> Result<String>;
 }
 
 pub struct Engine<'h> {
@@ -93,8 +101,12 @@ pub struct Engine<'h> {
     secrets: Secrets,
     front: &'h dyn Front,
     cancel: CancellationToken,
+    /// Why the user has stopped the run, for the tasks that are still under way.
+    halt: Mutex<Option<Error>>,
     /// Held while the workspace is written: changes land one at a time.
     landing: Mutex<()>,
+    /// Held while a person is asked: questions come one at a time.
+    asking: parking_lot::ReentrantMutex<()>,
     quality: Mutex<Option<Vec<crate::gate::Tool>>>,
     lock: Mutex<Option<WorkspaceLock>>,
 }
@@ -123,27 +135,22 @@ impl Engine<'_> {
         self.plan()?;
         self.seek_plan_approval()?;
         loop {
-            while let Some(task) = self.next_task()? {
-                self.perform(task)?;
-                self.deliver()?;
-            }
+            self.perform_ready_tasks()?;
             self.set_up_after_restore()?;
-            self.pause_for_open_questions()?;
-            if self.final_check()? || !self.plan_repair()? {
+            self.pause_for_parked_tasks()?;
+            let has_new_tasks = if self.final_check()? { self.review()? } else { self.plan_repair()? };
+            if !has_new_tasks && !self.take_up_notes()? {
                 return self.judge();
             }
         }
     }
 
-    /// The first task that is ready and waits for no answer.
-    fn next_task(&self) -> Result<Option<TaskId>> {
-        self.stop_if_cancelled()?;
-        let parked = self.parked_tasks()?;
-        Ok(self.run.lock().ready().map(|state| state.task.id).find(|id| !parked.contains(id)))
-    }
-
     fn stop_if_cancelled(&self) -> Result<()> {
-        if self.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
+        if self.cancel.is_cancelled() {
+            Err(Error::interrupted())
+        } else {
+            self.halt.lock().clone().map_or(Ok(()), Err)
+        }
     }
 
     fn sleep(&self, time: Duration) -> Result<()> {
@@ -158,10 +165,17 @@ impl Engine<'_> {
 
     /// Changes the run and records the events that tell of it, both or neither.
     fn commit(&self, events: Vec<Event>, change: impl FnOnce(&mut Run)) -> Result<()> {
-        let events: Vec<Event> = events.into_iter().map(|event| self.redacted(event)).collect();
+        self.commit_with(|run| {
+            change(run);
+            events
+        })
+    }
+
+    /// For events that depend on the run as it is under the lock.
+    fn commit_with(&self, change: impl FnOnce(&mut Run) -> Vec<Event>) -> Result<()> {
         let mut run = self.run.lock();
         let mut changed = run.clone();
-        change(&mut changed);
+        let events: Vec<Event> = change(&mut changed).into_iter().map(|event| self.redacted(event)).collect();
         self.store.save(&changed, &events)?;
         *run = changed;
         drop(run);

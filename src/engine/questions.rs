@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::events::{Answer, Event, Question, QuestionKind};
 use crate::text::{clip, title};
 
-const POLL: Duration = Duration::from_millis(100);
+pub(super) const POLL: Duration = Duration::from_millis(100);
 
 impl Engine<'_> {
     fn stored_question(&self, kind: QuestionKind, task: Option<TaskId>) -> Result<Option<Question>> {
@@ -21,36 +21,58 @@ impl Engine<'_> {
         if self.stored_question(kind, task)?.is_some() {
             return Ok(());
         }
-        let question = self.store.add_question(&self.run_id(), task, kind, self.secrets.redact(text).into_owned())?;
-        self.emit(Event::QuestionAsked { id: question.id, kind, text: question.text })
+        let text = self.secrets.redact(text).into_owned();
+        let id = self.store.add_question(&self.run_id(), task, kind, &text)?;
+        self.emit(Event::QuestionAsked { id, kind, text })
     }
 
     /// `None` where nobody is there: the question stays open, and asking again finds its answer.
     pub(super) fn ask(&self, kind: QuestionKind, task: Option<TaskId>, text: &str) -> Result<Option<Answer>> {
-        let run = self.run_id();
+        Ok(self.obtain(kind, task, text)?.map(|(answer, _)| answer))
+    }
+
+    /// For a question that holds up the whole run, and so pauses it. The second value is false for a default.
+    pub(super) fn ask_for_run(&self, kind: QuestionKind, text: &str) -> Result<(Answer, bool)> {
+        match self.obtain(kind, None, text)? {
+            Some(answered) => Ok(answered),
+            None => Err(self.pause_for(self.stored_question(kind, None)?.as_slice()).unwrap_or_else(Error::parked)),
+        }
+    }
+
+    fn obtain(&self, kind: QuestionKind, task: Option<TaskId>, text: &str) -> Result<Option<(Answer, bool)>> {
+        let _turn = self.is_attended().then(|| self.asking.lock());
+        self.stop_if_cancelled()?;
         self.pose(kind, task, text)?;
         while let Some(question) = self.stored_question(kind, task)? {
             self.stop_if_cancelled()?;
-            if let Some(answer) = question.answer {
-                self.store.close_questions(&run, Some(question.id))?;
-                self.emit(Event::QuestionAnswered { id: question.id, answer: answer.clone() })?;
-                return match Answer::parse(kind, &answer) {
-                    Answer::Quit => {
-                        Err(Error::paused("stopped at your request").hint("`loopwright resume` goes on from here"))
-                    }
-                    Answer::Abort => Err(Error::failed("aborted at your request")),
-                    answer => Ok(Some(answer)),
-                };
+            if let Some(answer) = question.answer.as_deref().or_else(|| self.due_default(&question)) {
+                return self.conclude_question(&question, answer).map(Some);
             }
-            if !self.is_attended() {
-                break;
-            }
-            if let Some(typed) = self.front.poll_answer(&question, POLL) {
+            if self.is_attended() {
                 // If another front was quicker, its answer is the one read next.
-                let _ = self.store.answer(question.id, &typed);
+                let _ = self.front.poll_answer(&question, POLL).map(|typed| self.store.answer(question.id, &typed));
+            } else if task.is_none() && self.default_is_near(&question) {
+                self.sleep(POLL)?;
+            } else {
+                break;
             }
         }
         Ok(None)
+    }
+
+    fn conclude_question(&self, question: &Question, answer: &str) -> Result<(Answer, bool)> {
+        let by_default = question.answer.is_none();
+        self.store.close_questions(&question.run, Some(question.id))?;
+        self.emit(Event::QuestionAnswered { id: question.id, answer: answer.to_owned(), by_default })?;
+        let who = if by_default { "by the default answer" } else { "at your request" };
+        let stop = match Answer::parse(question.kind, answer) {
+            Answer::Quit => Error::paused(format!("stopped {who}")).hint("`loopwright resume` goes on from here"),
+            Answer::Abort => Error::failed(format!("aborted {who}")),
+            answer => return Ok((answer, !by_default)),
+        };
+        // No other task may go on, or ask in its turn.
+        *self.halt.lock() = Some(stop.clone());
+        Err(stop)
     }
 
     /// A model's own question. Its answer reaches every later prompt of the run.
@@ -86,29 +108,35 @@ impl Engine<'_> {
         needless.try_for_each(|question| self.store.close_questions(&question.run, Some(question.id)))
     }
 
-    pub(super) fn parked_tasks(&self) -> Result<Vec<TaskId>> {
-        let (attended, yes) = (self.is_attended(), self.run.lock().options.yes);
-        let parks = |kind| match kind {
-            QuestionKind::Plan | QuestionKind::Task => false,
-            QuestionKind::FailedTask => !attended && !yes,
-            QuestionKind::Permission | QuestionKind::Worker => !attended,
-        };
-        let questions = self.store.questions_of(&self.run_id())?;
-        Ok(questions
-            .into_iter()
-            .filter(|question| question.answer.is_none() && parks(question.kind))
-            .filter_map(|question| question.task)
-            .collect())
+    /// Those of pending tasks, answered or not.
+    pub(super) fn questions_of_tasks(&self) -> Result<Vec<Question>> {
+        let (mut questions, run) = (self.store.questions_of(&self.run_id())?, self.run.lock());
+        questions.retain(|question| run.pending().any(|state| Some(state.task.id) == question.task));
+        Ok(questions)
     }
 
-    pub(super) fn pause_for_open_questions(&self) -> Result<()> {
-        let Some(open) = self.store.questions_of(&self.run_id())?.into_iter().next() else { return Ok(()) };
-        let shortcut = if matches!(open.kind, QuestionKind::Permission | QuestionKind::Worker) {
-            ""
-        } else {
-            "; or use --yes to approve plans and tasks"
+    pub(super) fn parked_tasks(&self) -> Result<Vec<TaskId>> {
+        let (attended, yes) = (self.is_attended(), self.run.lock().options.yes);
+        let parks = |question: &Question| match question.kind {
+            _ if attended || question.answer.is_some() || self.due_default(question).is_some() => false,
+            QuestionKind::Plan | QuestionKind::Task | QuestionKind::Review => false,
+            QuestionKind::FailedTask => !yes || self.has_default(question.kind),
+            QuestionKind::Permission | QuestionKind::Worker => true,
         };
+        Ok(self.questions_of_tasks()?.into_iter().filter(parks).filter_map(|question| question.task).collect())
+    }
+
+    pub(super) fn pause_for_parked_tasks(&self) -> Result<()> {
+        self.pause_for(&self.questions_of_tasks()?).map_or(Ok(()), Err)
+    }
+
+    fn pause_for(&self, questions: &[Question]) -> Option<Error> {
+        let open = questions.first()?;
+        let needs_person = matches!(open.kind, QuestionKind::Permission | QuestionKind::Worker);
+        let shortcut = if needs_person { "" } else { "; or use --yes to approve plans and tasks" };
         let hint = format!("answer with `loopwright answer {} TEXT`, then `loopwright resume`{shortcut}", open.id);
-        Err(Error::paused(format!("question {} is open: {}", open.id, title(&open.text, 200))).hint(hint))
+        let mut pause = Error::paused(format!("question {} is open: {}", open.id, title(&open.text, 200))).hint(hint);
+        pause.resume_after = questions.iter().filter_map(|question| Some(self.default_for(question)?.1)).min();
+        Some(pause)
     }
 }

@@ -29,13 +29,14 @@ impl Engine<'_> {
             description: state.task.description.clone(),
             reason: reason.clone(),
         });
-        added.renumber(run.next_task_id());
-        added.tasks.iter_mut().take(1).for_each(|first| first.depends_on = vec![own]);
-        let revised = Event::PlanRevised { reason: reason.clone(), added: added.tasks.clone() };
-        self.commit(dropped.chain([revised]).collect(), |run| {
+        self.commit_with(|run| {
+            added.renumber(run.next_task_id());
+            added.tasks.iter_mut().take(1).for_each(|first| first.depends_on = vec![own]);
+            let revised = Event::PlanRevised { reason: reason.clone(), added: added.tasks.clone() };
             run.revisions += 1;
             drop.iter().for_each(|&id| run.drop_keeping_order(id, own, &reason));
             run.insert_after(own, added.tasks);
+            dropped.chain([revised]).collect()
         })?;
         if drop.contains(&own) {
             Err(Error::parked())

@@ -84,7 +84,13 @@ impl<'h> Engine<'h> {
         Ok(engine)
     }
 
-    pub fn resume(settings: Settings, mut run: Run, yes: bool, host: Host<'h>) -> Result<Self> {
+    pub fn resume(
+        settings: Settings,
+        mut run: Run,
+        yes: bool,
+        jobs: Option<std::num::NonZeroUsize>,
+        host: Host<'h>,
+    ) -> Result<Self> {
         run.options.yes |= yes;
         if !run.workspace.is_dir() || !run.root().is_dir() {
             return Err(Error::usage(format!("the run's workspace {} is gone", run.root().display()))
@@ -100,6 +106,7 @@ impl<'h> Engine<'h> {
             (state.status, state.reason) = (TaskStatus::Dropped, Some("undone by the user".to_owned()));
         }
         run.options.yes |= yes;
+        run.options.jobs = jobs.or(run.options.jobs);
         run.overrides = engine.settings.overrides.clone();
         // The user may have changed anything meanwhile.
         run.latest = None;
@@ -118,6 +125,7 @@ impl<'h> Engine<'h> {
         let choice = ModelChoice { profile: lineup.profile().0, ..lineup.lead().choice.clone() };
         let prompts = Prompts::load(settings.config.prompts_dir.as_deref(), choice.profile)?;
         let pool = Pool::new(lineup, &host.cancel)?;
+        super::fallback::refuse_default_permission(&settings.config.questions)?;
         crate::tools::refuse_clashing_names(&settings.config.tools)?;
         let Footing { store, workspace, sandbox, secrets, lock } = footing(&settings, &mut run, host.front)?;
         let engine = Self {
@@ -125,11 +133,13 @@ impl<'h> Engine<'h> {
             index: crate::context::Index::of(&workspace),
             embedder_failed: false.into(),
             landing: Mutex::default(),
+            asking: Default::default(),
             quality: Mutex::default(),
             run: Mutex::new(run),
             time_booked_until: Mutex::new(std::time::Instant::now()),
             front: host.front,
             cancel: host.cancel,
+            halt: Mutex::default(),
             lock: Mutex::new(lock),
             settings,
             store,

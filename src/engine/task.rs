@@ -58,9 +58,10 @@ impl Engine<'_> {
             Some(Rejection::NoChange) if run.check.is_some() || !run.landed().is_empty() => {
                 self.drop_task(&state.task, "the worker found nothing to change")
             }
-            Some(rejection) if state.is_repair => {
-                self.drop_task(&state.task, &format!("the repair did not work: {}", rejection.reason()))
-            }
+            Some(rejection) if state.is_repair || state.from_review => self.drop_task(
+                &state.task,
+                &format!("the {} did not work: {}", if state.is_repair { "repair" } else { "fix" }, rejection.reason()),
+            ),
             Some(rejection) => self.consult_on_failure(&state.task, &self.secrets.redact(&rejection.reason())),
         }
     }

@@ -120,7 +120,7 @@ fn evidence(run: &Run) -> Evidence {
     let had_none = no_tests(before) && (before.passed || !new_tests.is_empty()) && !before.output.contains("error");
     if run.landed().is_empty() || no_tests(after) {
         Evidence::None
-    } else if had_none || runs_own_test {
+    } else if had_none || runs_own_test || !run.failing_tests.is_empty() {
         Evidence::ModelWritten
     } else if before.passed && (before.accepted_failures.is_empty() || !after.accepted_failures.is_empty()) {
         Evidence::StayedGreen

@@ -77,6 +77,13 @@ pub fn cannot_start(command: &str, outcome: &Outcome, objective: &str) -> Option
     (!is_to_be_written).then(|| outcome.report())
 }
 
+/// Whether a failed check's report shows that its own runner is missing, or that it found no tests.
+pub fn never_started(command: &str, report: &str) -> bool {
+    let missing = pattern!(r"python[0-9.]*: No module named (\S+)").captures(report);
+    pattern!(r"\[exit status 12[67]\]$|no tests ran|(?m:^Ran 0 tests)").is_match(report)
+        || missing.is_some_and(|found| mentions(command, &found[1]))
+}
+
 /// The files that a check executes: each command's program, or the script given to an interpreter.
 pub fn scripts(check: &str) -> Vec<RelPath> {
     let script = |command: &str| {

@@ -8,7 +8,7 @@ mod protection;
 mod quality;
 mod vanishing;
 
-pub use check::{cannot_start, detect_check, scripts};
+pub use check::{cannot_start, detect_check, never_started, scripts};
 pub use counts::count_tests;
 pub use doubts::{doubt_code, doubt_effect};
 pub use failures::failed_tests;

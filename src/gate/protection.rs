@@ -19,7 +19,7 @@ const CHECK_CONFIGURATION: &str = concat!(
     r"|\.?ruff\.toml|\.?mypy\.ini|pyrightconfig\.json|\.?clippy\.toml|\.flake8|\.golangci\..*)$",
 );
 
-const OLD_TEST: &str = "a test that was there at the start";
+const OLD_TEST: &str = "a test that was there at the start or was seen to fail";
 
 pub struct Protection {
     allowed: GlobSet,
@@ -38,7 +38,8 @@ impl Protection {
     pub fn new(run: &Run, settings: &Settings) -> Result<Self> {
         let inside = |path: &Path| RelPath::below(&run.workspace, &path.canonicalize().ok()?);
         let own = settings.overrides.config.iter().chain(&settings.config.prompts_dir).filter_map(|path| inside(path));
-        let created: HashSet<RelPath> = run.created().into_iter().collect();
+        let created: HashSet<RelPath> =
+            run.created().into_iter().filter(|path| !run.failing_tests.contains(path)).collect();
         // A script that the objective is about is work, not a judge.
         let is_work = |script: &RelPath| {
             mentions(&run.objective, script.name()) && !pattern!("check|test|verify").is_match(script.name())

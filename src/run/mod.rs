@@ -1,6 +1,8 @@
 //! The record of a run: everything that `resume` needs, and that `show` tells.
 
 mod change;
+mod reflection;
+mod review;
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +10,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 pub use change::{BlobId, Change, Entry, Journal, Running};
+pub use reflection::*;
+pub use review::*;
 
 use crate::checklist::{Task, TaskId};
 use crate::config::Overrides;
@@ -58,6 +62,12 @@ pub struct Run {
     pub revisions: u32,
     /// It only keeps the books of something that is no run, such as a chat.
     pub is_aside: bool,
+    /// The id of the last note that it took up.
+    pub last_note: i64,
+    pub reflection: Reflection,
+    pub reviews: Reviews,
+    /// Test files that the model wrote before the code, and that were seen to fail.
+    pub failing_tests: Vec<RelPath>,
     pub permits: Vec<Permit>,
     /// A digest of the manifests as they were when `setup` last succeeded.
     pub set_up_for: Option<String>,
@@ -106,6 +116,7 @@ pub struct Undo {
 pub struct Options {
     pub yes: bool,
     pub allow_edit: Vec<String>,
+    pub jobs: Option<std::num::NonZeroUsize>,
     pub commit: bool,
     pub isolate: bool,
     /// What an isolated run copies.
@@ -149,6 +160,8 @@ pub struct TaskState {
     /// Why the task failed or was dropped.
     pub reason: Option<String>,
     pub is_repair: bool,
+    /// It mends what a reviewer found in work that passes the check, and so must keep it passing.
+    pub from_review: bool,
     /// Its change was kept with the check still red, in the hope that a repair completes it.
     pub provisional: bool,
     pub changes: Vec<Change>,
@@ -284,12 +297,15 @@ impl Run {
 
     /// Puts a chain of tasks between one task and those that wait for it.
     pub fn insert_after(&mut self, id: TaskId, chain: Vec<Task>) {
-        let is_repair = self.task(id).is_some_and(|state| state.is_repair);
+        let TaskState { is_repair, from_review, .. } = self.task(id).cloned().unwrap_or_default();
         for state in self.tasks.iter_mut().filter(|state| state.task.depends_on.contains(&id)) {
             state.task.depends_on.extend(chain.last().map(|last| last.id));
         }
         let place = self.tasks.iter().position(|state| state.task.id == id).map_or(self.tasks.len(), |at| at + 1);
-        self.tasks.splice(place..place, chain.into_iter().map(|task| TaskState { is_repair, ..TaskState::new(task) }));
+        self.tasks.splice(
+            place..place,
+            chain.into_iter().map(|task| TaskState { is_repair, from_review, ..TaskState::new(task) }),
+        );
     }
 
     pub fn first_failed(&self) -> Option<&TaskState> {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod ledger;
+mod notes;
 mod questions;
 mod runs;
 
@@ -19,7 +20,8 @@ pub use runs::RunSummary;
 
 use crate::error::{Error, IoContext, Result};
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("schema_1.sql")), M::up(include_str!("schema_2.sql"))];
+const MIGRATIONS: &[M] =
+    &[M::up(include_str!("schema_1.sql")), M::up(include_str!("schema_2.sql")), M::up(include_str!("schema_3.sql"))];
 
 pub struct Store {
     folder: PathBuf,

@@ -8,33 +8,35 @@ use crate::error::{Error, Result};
 use crate::events::{Question, QuestionKind};
 use crate::run::label;
 
-const UNCLOSED: &str =
-    "SELECT json_object('id', id, 'run', run, 'task', task, 'kind', kind, 'text', text, 'answer', answer)
-                        FROM questions WHERE NOT closed";
+const AS_JSON: &str = "json_object('id', id, 'run', run, 'task', task, 'kind', kind, 'text', text, 'answer', answer, 'asked', asked,
+    'earlier', (SELECT count(*) FROM questions AS old
+                WHERE old.run = questions.run AND old.kind = questions.kind AND old.task IS questions.task AND old.id < questions.id))";
 
 impl Store {
-    pub fn add_question(&self, run: &str, task: Option<TaskId>, kind: QuestionKind, text: String) -> Result<Question> {
+    /// Returns its id.
+    pub fn add_question(&self, run: &str, task: Option<TaskId>, kind: QuestionKind, text: &str) -> Result<i64> {
         let connection = self.connection.lock();
         connection.execute(
-            "INSERT INTO questions (run, task, kind, text) VALUES (?1, ?2, ?3, ?4)",
-            params![run, task, label(kind), text],
+            "INSERT INTO questions (run, task, kind, text, asked) VALUES (?1, ?2, ?3, ?4, ?5)",
+            params![run, task, label(kind), text, super::now()],
         )?;
-        Ok(Question { id: connection.last_insert_rowid(), run: run.to_owned(), task, kind, text, answer: None })
+        Ok(connection.last_insert_rowid())
     }
 
     /// The questions that a run has not acted on yet, answered or not.
     pub fn questions_of(&self, run: &str) -> Result<Vec<Question>> {
-        self.select(&format!("{UNCLOSED} AND run = ?1 ORDER BY id"), [run])
+        self.select(&format!("SELECT {AS_JSON} FROM questions WHERE NOT closed AND run = ?1 ORDER BY id"), [run])
     }
 
     pub fn unanswered(&self) -> Result<Vec<Question>> {
-        self.select(&format!("{UNCLOSED} AND answer IS NULL ORDER BY id"), [])
+        self.select(&format!("SELECT {AS_JSON} FROM questions WHERE NOT closed AND answer IS NULL ORDER BY id"), [])
     }
 
     /// The first answer counts.
     pub fn answer(&self, id: i64, text: &str) -> Result<Question> {
-        let query = "UPDATE questions SET answer = ?2 WHERE id = ?1 AND answer IS NULL AND NOT closed
-                     RETURNING json_object('id', id, 'run', run, 'task', task, 'kind', kind, 'text', text, 'answer', answer)";
+        let query = &format!(
+            "UPDATE questions SET answer = ?2 WHERE id = ?1 AND answer IS NULL AND NOT closed RETURNING {AS_JSON}"
+        );
         let answered = self.select(query, params![id, text])?.pop();
         answered.ok_or_else(|| {
             Error::usage(format!("question {id} is not open")).hint("`loopwright questions` lists the open ones")

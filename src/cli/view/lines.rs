@@ -42,6 +42,13 @@ pub fn describe(event: &Event) -> Option<String> {
             let problem = if *ok { String::new() } else { format!("\n    {}", title(result, 200)) };
             paint(&format!("  · {name} {}{problem}", title(&words.join(" "), 120))).dim().to_string()
         }
+        Event::PlanDrafted(draft) => return super::reflection::draft(draft),
+        Event::PlanCritiqued(critique) => return super::reflection::critique(critique),
+        Event::Reviewed(review) => return super::review::findings(review),
+        Event::InstructionAdded { text } => format!("  from now on: {}", inert(&title(text, 300))),
+        Event::QuestionAnswered { answer, by_default: true, .. } => {
+            paint(&format!("  nobody answered, so the default applies: {}", title(answer, 200))).yellow().to_string()
+        }
         Event::TaskStarted { task, description } => {
             format!("\n{}", paint(&format!("Task {task}: {}", title(description, 200))).bold())
         }
@@ -76,6 +83,7 @@ pub fn describe(event: &Event) -> Option<String> {
                 Stage::Baseline => "At the start the check",
                 Stage::Task => "  the task's check",
                 Stage::Objective => "  the check",
+                Stage::NewTests => "  with the new tests, which should fail for now, the check",
                 Stage::Final => "\nThe check",
             };
             let tests = tests

@@ -1,10 +1,14 @@
 //! The terminal as a front: lines that scroll, a live area below them, and questions.
 
+mod editor;
 mod keyboard;
 mod lines;
 mod live;
+pub mod reflection;
+pub mod review;
 mod spending;
 mod summary;
+mod turns;
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
@@ -26,8 +30,7 @@ pub struct Console {
     /// `plan` prints the checklist itself, as its result.
     hides_plan: bool,
     live: Option<Mutex<live::Live>>,
-    /// The question whose prompt is on the screen.
-    posed: Mutex<Option<i64>>,
+    turns: Mutex<turns::Turns>,
     started: Mutex<Instant>,
 }
 
@@ -39,7 +42,7 @@ impl Console {
             json,
             hides_plan: false,
             live: is_live.then(Mutex::default),
-            posed: Mutex::default(),
+            turns: Mutex::default(),
             started: Mutex::new(Instant::now()),
         }
     }
@@ -90,15 +93,24 @@ impl Front for Console {
         if self.json {
             return output::print_json(event);
         }
-        let text = lines::describe(event).filter(|_| !(self.hides_plan && matches!(event, Event::Planned { .. })));
-        match &self.live {
-            Some(live) => live.lock().event(event, text),
-            None => text.iter().for_each(|text| output::progress(text)),
+        let mut turns = self.turns.lock();
+        for event in turns.admit(event) {
+            let text = lines::describe(&event).filter(|_| !(self.hides_plan && matches!(event, Event::Planned { .. })));
+            match (&self.live, turns.attribute(&event, text)) {
+                (Some(live), text) => live.lock().event(&event, text),
+                (None, text) => text.iter().for_each(|text| output::progress(text)),
+            }
         }
     }
 
     fn streaming(&self, role: &str, so_far: &str) {
-        self.live.iter().for_each(|live| live.lock().streaming(role, so_far));
+        let turns = self.turns.lock();
+        self.live.iter().filter(|_| turns.posed.is_none()).for_each(|live| live.lock().streaming(role, so_far));
+    }
+
+    fn edit(&self, text: &str) -> Result<String> {
+        self.hide_live();
+        editor::edit(text)
     }
 
     fn is_attended(&self) -> bool {
@@ -106,7 +118,7 @@ impl Front for Console {
     }
 
     fn poll_answer(&self, question: &Question, patience: Duration) -> Option<String> {
-        if self.posed.lock().replace(question.id) != Some(question.id) {
+        if self.turns.lock().posed.replace(question.id) != Some(question.id) {
             self.hide_live();
             // The details below the first line have just been shown.
             let shows_all = self.json || matches!(question.kind, QuestionKind::Permission | QuestionKind::Worker);

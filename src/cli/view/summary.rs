@@ -21,6 +21,7 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
     };
     lines.push(format!("{} {}", heading.bold(), inert(&evidence(run))).trim_end().to_owned());
 
+    lines.extend(super::review::outcome(&run.reviews));
     let changes = run.changes();
     let files: Vec<&str> =
         changes.iter().filter(|change| !change.is_folder()).map(|change| change.path.as_str()).collect();

@@ -1,0 +1,1 @@
+//! The critic judges a plan.

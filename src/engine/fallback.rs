@@ -1,0 +1,60 @@
+//! When a question's configured default stands in for an answer.
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use super::Engine;
+use crate::config::{Fallback, QuestionRules};
+use crate::error::{Error, Result};
+use crate::events::{Answer, Question, QuestionKind};
+
+/// A run waits this long for a default to fall due; otherwise it pauses until then.
+const LONGEST_WAIT: TimeDelta = TimeDelta::minutes(5);
+/// A default such as "retry" must not go round for ever.
+const MAX_DEFAULTS_PER_TASK: u32 = 3;
+
+fn rule(rules: &QuestionRules, kind: QuestionKind) -> Option<&Fallback> {
+    match kind {
+        QuestionKind::Plan => &rules.plan,
+        QuestionKind::Task => &rules.task,
+        QuestionKind::FailedTask => &rules.failed_task,
+        QuestionKind::Review => &rules.review,
+        QuestionKind::Permission => &rules.permission,
+        QuestionKind::Worker => &rules.worker,
+    }
+    .as_ref()
+}
+
+pub(super) fn refuse_default_permission(rules: &QuestionRules) -> Result<()> {
+    match rules.permission.as_ref().map(|rule| Answer::parse(QuestionKind::Permission, &rule.default)) {
+        Some(Answer::Yes | Answer::All) => Err(Error::usage("questions.permission.default cannot grant a permission")
+            .hint("list the commands under `allow` or `network` in [commands] instead")),
+        _ => Ok(()),
+    }
+}
+
+impl Engine<'_> {
+    pub(super) fn has_default(&self, kind: QuestionKind) -> bool {
+        rule(&self.settings.config.questions, kind).is_some()
+    }
+
+    /// The default, and when it falls due.
+    pub(super) fn default_for(&self, question: &Question) -> Option<(&str, DateTime<Utc>)> {
+        let rule = rule(&self.settings.config.questions, question.kind)?;
+        let goes_round = matches!(question.kind, QuestionKind::FailedTask | QuestionKind::Plan);
+        let wait = rule.timeout.or((!self.is_attended()).then_some(std::time::Duration::ZERO))?;
+        let due = question.asked.unwrap_or_default().checked_add_signed(TimeDelta::from_std(wait).ok()?)?;
+        (!goes_round || question.earlier < MAX_DEFAULTS_PER_TASK).then_some((&rule.default, due))
+    }
+
+    pub(super) fn due_default(&self, question: &Question) -> Option<&str> {
+        self.default_for(question).filter(|(_, due)| *due <= Utc::now()).map(|(answer, _)| answer)
+    }
+
+    pub(super) fn default_is_near(&self, question: &Question) -> bool {
+        self.default_for(question).is_some_and(|(_, due)| due - Utc::now() <= LONGEST_WAIT)
+    }
+
+    pub(super) fn a_default_is_near(&self) -> Result<bool> {
+        Ok(self.questions_of_tasks()?.iter().any(|question| self.default_is_near(question)))
+    }
+}

@@ -1,0 +1,70 @@
+//! Starts each task once it is ready, up to `jobs` at a time. They think side by side and land one by one.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::mpsc;
+
+use super::Engine;
+use super::questions::POLL;
+use crate::checklist::TaskId;
+use crate::error::{IoContext, Result};
+
+/// As much as the main thread has.
+const STACK_BYTES: usize = 8 << 20;
+
+const MAX_JOBS: usize = 64;
+
+impl Engine<'_> {
+    /// Returns when nothing more can move. After an error, the tasks under way are first let finish.
+    pub(super) fn perform_ready_tasks(&self) -> Result<()> {
+        let (report, reports) = mpsc::channel();
+        let (mut active, mut outcome) = (Vec::new(), Ok(()));
+        std::thread::scope(|scope| {
+            let start = |id: TaskId| {
+                let report = report.clone();
+                let work = move || self.perform(id).and_then(|()| self.deliver());
+                let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+                let started = thread
+                    .spawn_scoped(scope, move || report.send((id, std::panic::catch_unwind(AssertUnwindSafe(work)))));
+                started.map(drop).cannot("start a task")
+            };
+            loop {
+                outcome = outcome.and_then(|()| {
+                    while let Some(id) = self.next_task(&active)? {
+                        start(id)?;
+                        active.push(id);
+                    }
+                    Ok(())
+                });
+                if active.is_empty() && (outcome.is_err() || !self.a_default_is_near()?) {
+                    return outcome;
+                }
+                if let Ok((id, result)) = reports.recv_timeout(POLL) {
+                    active.retain(|&other| other != id);
+                    outcome = outcome.and(result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                }
+            }
+        })
+    }
+
+    /// The first task that is ready, waits for no answer, and shares no file with one under way.
+    fn next_task(&self, active: &[TaskId]) -> Result<Option<TaskId>> {
+        self.stop_if_cancelled()?;
+        self.take_up_notes()?;
+        if active.len() >= self.jobs() {
+            return Ok(None);
+        }
+        let (parked, run) = (self.parked_tasks()?, self.run.lock());
+        let busy: Vec<_> = active.iter().filter_map(|&id| run.task(id)?.task.file_path.as_ref()).collect();
+        let mut ready = run.ready().map(|state| &state.task);
+        let next = ready.find(|task| {
+            !active.contains(&task.id)
+                && !parked.contains(&task.id)
+                && task.file_path.as_ref().is_none_or(|path| !busy.contains(&path))
+        });
+        Ok(next.map(|task| task.id))
+    }
+
+    fn jobs(&self) -> usize {
+        self.run.lock().options.jobs.unwrap_or(self.settings.config.limits.jobs).get().min(MAX_JOBS)
+    }
+}
