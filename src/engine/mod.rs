@@ -31,6 +31,8 @@ mod repair;
 mod restore;
 mod retention;
 mod review;
+mod review_material;
+mod reviewing;
 mod revision;
 mod routing;
 mod scheduler;

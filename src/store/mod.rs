@@ -4,6 +4,7 @@ mod calls;
 mod ledger;
 mod notes;
 mod questions;
+mod reviews;
 mod runs;
 
 use std::os::unix::fs::DirBuilderExt;

@@ -2,6 +2,7 @@
 
 mod blobs;
 mod branch;
+mod comparison;
 mod copy;
 mod diff;
 mod git;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 pub use branch::Repository;
+pub use comparison::{Comparison, Version};
 pub use git::git_version;
 pub use lock::WorkspaceLock;
 pub use snapshot::Tree;

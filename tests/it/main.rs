@@ -35,6 +35,7 @@ mod replies;
 mod reports;
 mod resume;
 mod retention;
+mod review;
 mod revision;
 mod routing;
 #[cfg(target_os = "linux")]
