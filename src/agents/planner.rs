@@ -1,9 +1,9 @@
-//! The planner: an objective and a view of the workspace in, a checklist out.
+//! The planner and the refiner: an objective and a view of the workspace in, a checklist out.
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Guidance, Prompt, Prompts, Role, decide_through, object_schema};
+use super::{Caller, Guidance, Prompt, Prompts, Role, decide, decide_through, lenient_json, object_schema};
 use crate::checklist::{self, Checklist};
 use crate::config::Profile;
 use crate::error::Result;
@@ -39,27 +39,66 @@ pub fn plan(
 ) -> Result<Result<Checklist, String>> {
     let mut prompt = prompts.fill(Role::Planner, situation, json!({}))?;
     prompt.schema = Some(schema(prompts.profile));
-    decide_through(ask, prompt, |json| {
-        let mut plan = checklist::parse(json, max_tasks)?;
-        vet(&mut plan)
-            .and_then(|()| checklist::validate(&plan))
-            .map_err(|why| format!("the plan is not valid: {why}"))?;
-        Ok(plan)
-    })
+    decide_through(ask, prompt, |json| read_plan(json, max_tasks, &vet))
+}
+
+/// Rewrites a plan to answer the critic's findings.
+pub fn refine(
+    caller: &dyn Caller,
+    situation: &Situation,
+    plan: &Checklist,
+    findings: &[String],
+    max_tasks: usize,
+    vet: impl Fn(&mut Checklist) -> Result<(), String>,
+) -> Result<Result<Checklist, String>> {
+    let profile = caller.prompts().profile;
+    let own = json!({"plan": shown(plan, profile), "findings": findings});
+    let mut prompt = caller.prompts().fill(Role::Refiner, situation, own)?;
+    prompt.schema = Some(schema(profile));
+    decide(caller, prompt, |json| read_plan(json, max_tasks, &vet))
+}
+
+/// A valid checklist from what a person wrote.
+pub fn read_checklist(text: &str, max_tasks: usize) -> Result<Checklist, String> {
+    let plan = checklist::parse(&lenient_json(text)?, max_tasks)?;
+    checklist::validate(&plan).map(|()| plan)
+}
+
+fn read_plan(
+    json: &Value,
+    max_tasks: usize,
+    vet: impl Fn(&mut Checklist) -> Result<(), String>,
+) -> Result<Checklist, String> {
+    let mut plan = checklist::parse(json, max_tasks)?;
+    vet(&mut plan).and_then(|()| checklist::validate(&plan)).map_err(|why| format!("the plan is not valid: {why}"))?;
+    Ok(plan)
+}
+
+/// A plan in the shape in which the model is asked to give one.
+pub(super) fn shown(plan: &Checklist, profile: Profile) -> String {
+    let brief = plan.tasks.iter().map(|task| json!({"file_path": task.file_path, "description": task.description}));
+    match profile {
+        Profile::Small => json!({"tasks": brief.collect::<Vec<_>>()}).to_string(),
+        Profile::Large => json!(plan).to_string(),
+    }
 }
 
 fn schema(profile: Profile) -> Value {
     let (text, optional) = (json!({"type": "string"}), json!({"type": ["string", "null"]}));
-    let tasks = match profile {
+    match profile {
         Profile::Small => {
             let task = object_schema(json!({"file_path": optional, "description": text}));
-            json!({"type": "array", "items": task, "minItems": 1, "maxItems": MAX_SMALL_TASKS})
+            let tasks = json!({"type": "array", "items": task, "minItems": 1, "maxItems": MAX_SMALL_TASKS});
+            object_schema(json!({"tasks": tasks}))
         }
         Profile::Large => {
             let (id, ids) = (json!({"type": "integer"}), json!({"type": "array", "items": {"type": "integer"}}));
             let fields = json!({"id": id, "description": text, "file_path": optional, "context": optional, "depends_on": ids, "check": optional});
-            json!({"type": "array", "items": object_schema(fields)})
+            let lines = json!({"type": "array", "items": text});
+            object_schema(json!({
+                "overview": optional, "stack": lines, "layout": lines, "decisions": lines, "cautions": lines,
+                "tasks": {"type": "array", "items": object_schema(fields)},
+            }))
         }
-    };
-    object_schema(json!({"tasks": tasks}))
+    }
 }

@@ -1,19 +1,27 @@
 //! The JSON checklist: its tasks, and the rules that make one valid.
 
+mod analysis;
+mod design;
 mod parse;
+mod report;
 mod validate;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use analysis::{Analysis, analyze};
+pub use design::{Design, remarks};
 pub use parse::parse;
+pub use report::Document;
 pub use validate::validate;
 
 pub type TaskId = u32;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checklist {
+    #[serde(flatten)]
+    pub design: Design,
     pub tasks: Vec<Task>,
 }
 
@@ -65,6 +73,17 @@ impl fmt::Display for Agent {
 impl Task {
     pub fn path(&self) -> Option<crate::path::RelPath> {
         crate::path::RelPath::parse(self.file_path.as_deref()?).ok()
+    }
+
+    /// Its `file_path`, unless that is a wildcard or the whole workspace.
+    pub fn named_file(&self) -> Option<&str> {
+        let is_wildcard = |path: &str| path.contains('*') && !path.ends_with("**");
+        self.file_path.as_deref().filter(|path| !matches!(*path, "." | "./") && !is_wildcard(path))
+    }
+
+    /// That file, in one spelling.
+    fn single_file(&self) -> Option<String> {
+        self.named_file().map(|named| self.path().map_or(named.to_owned(), |path| path.to_string()))
     }
 
     /// The description with its context.

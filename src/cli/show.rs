@@ -2,7 +2,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::status::true_status;
-use super::view::{breakdown, summary};
+use super::view::{breakdown, reflection, summary};
 use super::{Common, output};
 use crate::checklist::TaskId;
 use crate::error::Result;
@@ -21,6 +21,9 @@ pub struct Show {
     /// Print every prompt and reply
     #[arg(long)]
     calls: bool,
+    /// Print every draft of the plan, and what the critic said of it
+    #[arg(long, conflicts_with_all = ["diff", "calls", "task"])]
+    plan: bool,
     /// Only this task, with the code that it was shown
     #[arg(long, value_name = "ID")]
     task: Option<TaskId>,
@@ -53,7 +56,13 @@ impl Show {
             });
             diff.into_iter().for_each(|diff| shown["diff"] = diff.into());
             self.calls.then(|| shown["calls"] = json!(calls));
+            self.plan.then(|| shown["drafts"] = json!(run.reflection.drafts));
+            self.plan.then(|| shown["critiques"] = json!(run.reflection.critiques));
             output::print_json(&shown);
+        } else if self.plan && run.reflection.drafts.is_empty() {
+            output::print("This run has no drafts. `loopwright show` lists its tasks.");
+        } else if self.plan {
+            output::print(&reflection::history(&run.reflection));
         } else if self.diff || self.calls {
             calls
                 .iter()

@@ -25,6 +25,7 @@ mod planning;
 mod pool;
 mod quality;
 mod questions;
+mod reflection;
 mod relevance;
 mod renaming;
 mod repair;

@@ -8,7 +8,7 @@ use crate::config::Profile;
 use crate::context::Excerpt;
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::run::{Run, Status, TaskState};
+use crate::run::{Author, Draft, Run, Status, TaskState};
 use crate::text::{clip, title};
 use crate::tools::Audience;
 
@@ -19,42 +19,70 @@ const MAX_OUTLINES_BYTES: usize = 12_000;
 
 impl Engine<'_> {
     pub(super) fn plan(&self) -> Result<()> {
-        let run = self.state();
-        if !run.tasks.is_empty() {
-            return self.emit(Event::Planned {
-                tasks: run.pending().map(|state| state.task.clone()).collect(),
-                repair: false,
-            });
+        if self.state().tasks.is_empty() {
+            self.draft_plan(None)?;
         }
-        self.replace_plan(None)
+        self.reflect()?;
+        self.announce_plan()
+    }
+
+    pub(super) fn announce_plan(&self) -> Result<()> {
+        let tasks = self.state().pending().map(|state| state.task.clone()).collect();
+        self.emit(Event::Planned { tasks, repair: false })
     }
 
     pub(super) fn amend_plan(&self, guidance: String) -> Result<()> {
-        let guidance = self.secrets.redact(&guidance).into_owned();
-        self.replace_plan(Some(guidance.clone()))?;
-        self.commit(Vec::new(), |run| run.objective = format!("{}\n{guidance}", run.objective))
+        self.draft_plan(Some(self.secrets.redact(&guidance).into_owned()))?;
+        self.announce_plan()
     }
 
-    fn replace_plan(&self, guidance: Option<String>) -> Result<()> {
+    fn draft_plan(&self, guidance: Option<String>) -> Result<()> {
         let run = self.state();
-        let planned = self.ask_planner(&run, guidance, None)?;
+        let planned = self.ask_planner(&run, guidance.clone(), None)?;
         let mut plan = planned.map_err(|why| {
             Error::failed(format!("the planner gave no usable plan: {why}"))
                 .hint("reword the objective, or give a --checklist")
         })?;
-        let mut events = self.tidy(&mut plan, &run, &[])?;
+        let events = self.tidy(&mut plan, &run, &[])?;
         if plan.tasks.is_empty() {
             plan.tasks.push(Task { id: 1, description: run.objective.clone(), ..Task::default() });
         }
-        let left_out = run.tasks.iter().filter(|old| !plan.tasks.iter().any(|task| task.repeats(&old.task)));
-        events.extend(left_out.map(|old| Event::TaskDropped {
-            task: None,
-            description: old.task.description.clone(),
-            reason: "the amended plan leaves it out".to_owned(),
-        }));
         plan.renumber(1);
-        events.push(Event::Planned { tasks: plan.tasks.clone(), repair: false });
-        self.commit(events, |run| run.tasks = plan.tasks.into_iter().map(TaskState::new).collect())
+        self.adopt(plan, Author::Planner, events, |run| {
+            // No critic overrules what the user has asked for.
+            run.reflection.is_open = guidance.is_none();
+            run.objective.extend(guidance.map(|guidance| format!("\n{guidance}")));
+        })
+    }
+
+    /// Makes a new draft the plan, and records what it leaves out of the last.
+    pub(super) fn adopt(
+        &self,
+        plan: Checklist,
+        author: Author,
+        mut events: Vec<Event>,
+        also: impl FnOnce(&mut Run),
+    ) -> Result<()> {
+        let how = match author {
+            Author::Planner => "amended",
+            Author::Refiner => "refined",
+            Author::User => "edited",
+        };
+        self.commit_with(|run| {
+            let left_out = run.tasks.iter().filter(|old| !plan.tasks.iter().any(|task| task.repeats(&old.task)));
+            events.extend(left_out.map(|old| Event::TaskDropped {
+                task: None,
+                description: old.task.description.clone(),
+                reason: format!("the {how} plan rewords it or leaves it out"),
+            }));
+            run.tasks = plan.tasks.iter().cloned().map(TaskState::new).collect();
+            let draft = Draft { draft: run.reflection.drafts.len() + 1, author, plan };
+            events.push(Event::PlanDrafted(draft.clone()));
+            run.reflection.drafts.push(draft);
+            run.reflection.invalid_edit = None;
+            also(run);
+            events
+        })
     }
 
     /// The inner error says why the planner's reply was of no use.
@@ -73,10 +101,9 @@ impl Engine<'_> {
                 let room = self.context_bytes();
                 let situation = Situation {
                     guidance: guidance.clone(),
-                    standing: self.guidance(None),
                     failure: failure.map(|output| clip(output, room / 8)),
                     tasks: run.tasks.iter().map(|state| title(&state.task.description, 200)).collect(),
-                    ..self.survey(run, room)?
+                    ..self.survey(run)?
                 };
                 let ask = |prompt: &_| explorer.converse(attempt, prompt);
                 planner::plan(&self.prompts, ask, &situation, self.settings.config.limits.tasks, |plan| {
@@ -88,8 +115,8 @@ impl Engine<'_> {
     }
 
     /// The view of the workspace: its files, and outlines of those that seem to matter.
-    fn survey(&self, run: &Run, room: usize) -> Result<Situation> {
-        let mut files = self.workspace.files();
+    pub(super) fn survey(&self, run: &Run) -> Result<Situation> {
+        let (mut files, room) = (self.workspace.files(), self.context_bytes());
         let mut likely = run.earlier_files.clone();
         let is_small = self.choice.profile == Profile::Small;
         let hits = if is_small && files.len() <= FEW_FILES { Vec::new() } else { self.rank(&files, &run.objective)? };
@@ -114,6 +141,7 @@ impl Engine<'_> {
         });
         Ok(Situation {
             objective: run.objective.clone(),
+            standing: self.guidance(None),
             earlier: run.earlier.clone(),
             check: run.check.clone(),
             excerpts: outlines.collect(),
@@ -126,9 +154,8 @@ impl Engine<'_> {
     /// Refuses paths that leave the workspace, and clears those that name no single file.
     pub(super) fn settle_paths(&self, plan: &mut Checklist) -> Result<(), String> {
         for task in &mut plan.tasks {
-            let is_wildcard = |path: &str| path.contains('*') && !path.ends_with("**");
-            let named = task.file_path.take().filter(|path| !matches!(path.as_str(), "." | "./") && !is_wildcard(path));
-            if let Some(path) = named {
+            task.file_path = task.named_file().map(str::to_owned);
+            if let Some(path) = task.file_path.take() {
                 let refused = |why| format!("task {}: {why}", task.id);
                 self.workspace.resolve(&path).map_err(refused)?;
                 task.file_path = Some(self.workspace.resolve_itself(&path).map_err(refused)?.to_string());

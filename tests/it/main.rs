@@ -2,6 +2,7 @@
 
 mod support;
 
+mod analysis;
 mod bad_input;
 mod budgets;
 mod chat;
@@ -31,6 +32,7 @@ mod paths;
 mod permissions;
 mod planning;
 mod protection;
+mod reflection;
 mod replies;
 mod reports;
 mod resume;

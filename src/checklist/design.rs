@@ -1,0 +1,63 @@
+//! What a plan says beside its tasks. All of it is optional.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::text::title;
+
+const MAX_REMARKS: usize = 30;
+const MAX_REMARK_CHARS: usize = 1000;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Design {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub overview: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub layout: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<String>,
+}
+
+impl Design {
+    /// No shape of these fields makes a checklist invalid.
+    pub fn read(json: &Value) -> Self {
+        let [overview, stack, layout, decisions, cautions] =
+            ["overview", "stack", "layout", "decisions", "cautions"].map(|name| remarks(&json[name]));
+        Self { overview: overview.join(" "), stack, layout, decisions, cautions }
+    }
+
+    /// Takes from an earlier design what this one leaves unsaid.
+    pub fn inherit(&mut self, earlier: Self) {
+        if self.overview.is_empty() {
+            self.overview = earlier.overview;
+        }
+        let own = [&mut self.stack, &mut self.layout, &mut self.decisions, &mut self.cautions];
+        let earlier = [earlier.stack, earlier.layout, earlier.decisions, earlier.cautions];
+        own.into_iter().zip(earlier).filter(|(own, _)| own.is_empty()).for_each(|(own, earlier)| *own = earlier);
+    }
+}
+
+/// One line for each entry of a list, whatever its shape.
+pub fn remarks(json: &Value) -> Vec<String> {
+    let entries = json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice);
+    let lines = entries.iter().map(|entry| title(&words(entry), MAX_REMARK_CHARS));
+    lines.filter(|line| !line.is_empty()).take(MAX_REMARKS).collect()
+}
+
+fn words(json: &Value) -> String {
+    match json {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(list) => list.iter().map(words).collect::<Vec<_>>().join(", "),
+        Value::Object(fields) => {
+            let given = fields.iter().filter(|(_, value)| !value.is_null());
+            given.map(|(name, value)| format!("{name}: {}", words(value))).collect::<Vec<_>>().join("; ")
+        }
+        other => other.to_string(),
+    }
+}
