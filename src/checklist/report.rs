@@ -114,7 +114,7 @@ fn bullets<'a>(lines: impl IntoIterator<Item = &'a String>) -> String {
 /// One line in which nothing is markup.
 fn plain(text: &str) -> String {
     let line = inert(&title(text, usize::MAX));
-    let line = pattern!(r"[\\`*\[\]<>#|&~$]|\b_|_\b|^[-+=]").replace_all(&line, r"\$0");
+    let line = pattern!(r"[\\`*\[\]<>#|&~$_]|^[-+=]").replace_all(&line, r"\$0");
     pattern!(r"^([0-9]+)([.)](?: |$))").replace(&line, r"$1\$2").replace("://", r"\://")
 }
 
