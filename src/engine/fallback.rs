@@ -10,7 +10,9 @@ use crate::events::{Answer, Question, QuestionKind};
 /// A run waits this long for a default to fall due; otherwise it pauses until then.
 const LONGEST_WAIT: TimeDelta = TimeDelta::minutes(5);
 /// A default such as "retry" must not go round for ever.
-const MAX_DEFAULTS_PER_TASK: u32 = 3;
+const MAX_ROUNDS: u32 = 3;
+/// Nor may a model that asks anew after each default.
+const MAX_DEFAULTS_PER_TASK: u32 = 20;
 
 fn rule(rules: &QuestionRules, kind: QuestionKind) -> Option<&Fallback> {
     match kind {
@@ -41,9 +43,10 @@ impl Engine<'_> {
     pub(super) fn default_for(&self, question: &Question) -> Option<(&str, DateTime<Utc>)> {
         let rule = rule(&self.settings.config.questions, question.kind)?;
         let goes_round = matches!(question.kind, QuestionKind::FailedTask | QuestionKind::Plan);
+        let most = if goes_round { MAX_ROUNDS } else { MAX_DEFAULTS_PER_TASK };
         let wait = rule.timeout.or((!self.is_attended()).then_some(std::time::Duration::ZERO))?;
         let due = question.asked.unwrap_or_default().checked_add_signed(TimeDelta::from_std(wait).ok()?)?;
-        (!goes_round || question.earlier < MAX_DEFAULTS_PER_TASK).then_some((&rule.default, due))
+        (question.earlier < most).then_some((&rule.default, due))
     }
 
     pub(super) fn due_default(&self, question: &Question) -> Option<&str> {
@@ -55,6 +58,11 @@ impl Engine<'_> {
     }
 
     pub(super) fn a_default_is_near(&self) -> Result<bool> {
-        Ok(self.questions_of_tasks()?.iter().any(|question| self.default_is_near(question)))
+        // Only a task that is ready would take its default up.
+        let ready: Vec<_> = self.run.lock().ready().map(|state| Some(state.task.id)).collect();
+        Ok(self
+            .questions_of_tasks()?
+            .iter()
+            .any(|question| ready.contains(&question.task) && self.default_is_near(question)))
     }
 }

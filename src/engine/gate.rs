@@ -2,6 +2,7 @@
 
 use super::Engine;
 use super::attempt::Attempt;
+use super::tests_first::NewTests;
 use super::worker::Proposal;
 use crate::checklist::TaskId;
 use crate::config::Profile;
@@ -52,7 +53,7 @@ struct Accepted {
     check: Option<CheckResult>,
     output: Option<String>,
     provisional: bool,
-    failing_tests: Option<super::tests_first::FailingTests>,
+    new_tests: Option<NewTests>,
 }
 
 impl Engine<'_> {
@@ -65,6 +66,7 @@ impl Engine<'_> {
         proposal: &Proposal,
     ) -> Result<Option<Rejection>> {
         attempt.hold();
+        self.stop_if_cancelled()?;
         let (run, id) = (self.state(), state.task.id);
         if run.task(id).is_none_or(|now| now.status != TaskStatus::Pending) {
             // Another worker has dropped it meanwhile.
@@ -79,8 +81,8 @@ impl Engine<'_> {
             return refused(failure);
         }
         // Tests for code that is yet to come cannot satisfy a type checker or a check.
-        accepted.failing_tests = self.see_tests_fail(attempt, &run, state)?;
-        if accepted.failing_tests.is_some() {
+        accepted.new_tests = self.try_new_tests(attempt, &run, state)?;
+        if matches!(accepted.new_tests, Some(NewTests::Failing { .. })) {
             return self.accept(attempt, id, accepted).map(|()| None);
         }
         if let Some(findings) = self.quality_objection(attempt)? {
@@ -208,7 +210,7 @@ impl Engine<'_> {
         attempt.commit(vec![Event::TaskDone { task: id, diff, provisional: accepted.provisional }], |run| {
             let landed = run.tasks.iter().map(|state| state.landed).max().unwrap_or(0) + 1;
             run.latest = accepted.check;
-            accepted.failing_tests.into_iter().for_each(|tests| tests.record(run, &changes));
+            accepted.new_tests.into_iter().for_each(|tests| tests.record(run, &changes));
             run.update_task(id, |state| {
                 (state.status, state.changes, state.landed) = (TaskStatus::Done, changes, landed);
                 (state.output, state.provisional, state.uncertain) = (accepted.output, accepted.provisional, uncertain);

@@ -70,8 +70,9 @@ impl Engine<'_> {
             Answer::Abort => Error::failed(format!("aborted {who}")),
             answer => return Ok((answer, !by_default)),
         };
-        // No other task may go on, or ask in its turn.
+        // No other task may go on, ask in its turn, or keep the user waiting for a reply.
         *self.halt.lock() = Some(stop.clone());
+        self.cancel.cancel();
         Err(stop)
     }
 
@@ -131,7 +132,7 @@ impl Engine<'_> {
     }
 
     fn pause_for(&self, questions: &[Question]) -> Option<Error> {
-        let open = questions.first()?;
+        let open = questions.iter().find(|question| question.answer.is_none()).or(questions.first())?;
         let needs_person = matches!(open.kind, QuestionKind::Permission | QuestionKind::Worker);
         let shortcut = if needs_person { "" } else { "; or use --yes to approve plans and tasks" };
         let hint = format!("answer with `loopwright answer {} TEXT`, then `loopwright resume`{shortcut}", open.id);

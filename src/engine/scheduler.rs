@@ -36,7 +36,8 @@ impl Engine<'_> {
                     Ok(())
                 });
                 if active.is_empty() && (outcome.is_err() || !self.a_default_is_near()?) {
-                    return outcome;
+                    // The user's stop is the cause, whichever task reported first.
+                    return self.halt.lock().clone().map_or(outcome, Err);
                 }
                 if let Ok((id, result)) = reports.recv_timeout(POLL) {
                     active.retain(|&other| other != id);
@@ -54,12 +55,12 @@ impl Engine<'_> {
             return Ok(None);
         }
         let (parked, run) = (self.parked_tasks()?, self.run.lock());
-        let busy: Vec<_> = active.iter().filter_map(|&id| run.task(id)?.task.file_path.as_ref()).collect();
+        let busy: Vec<_> = active.iter().filter_map(|&id| run.task(id)?.task.path()).collect();
         let mut ready = run.ready().map(|state| &state.task);
         let next = ready.find(|task| {
             !active.contains(&task.id)
                 && !parked.contains(&task.id)
-                && task.file_path.as_ref().is_none_or(|path| !busy.contains(&path))
+                && task.path().is_none_or(|path| !busy.contains(&path))
         });
         Ok(next.map(|task| task.id))
     }

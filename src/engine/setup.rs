@@ -124,7 +124,9 @@ impl<'h> Engine<'h> {
         let window = AtomicU32::new(lineup.lead().choice.context_tokens());
         let choice = ModelChoice { profile: lineup.profile().0, ..lineup.lead().choice.clone() };
         let prompts = Prompts::load(settings.config.prompts_dir.as_deref(), choice.profile)?;
-        let pool = Pool::new(lineup, &host.cancel)?;
+        // Stopping this run leaves a chat that started it alive.
+        let cancel = host.cancel.child_token();
+        let pool = Pool::new(lineup, &cancel)?;
         super::fallback::refuse_default_permission(&settings.config.questions)?;
         crate::tools::refuse_clashing_names(&settings.config.tools)?;
         let Footing { store, workspace, sandbox, secrets, lock } = footing(&settings, &mut run, host.front)?;
@@ -138,7 +140,7 @@ impl<'h> Engine<'h> {
             run: Mutex::new(run),
             time_booked_until: Mutex::new(std::time::Instant::now()),
             front: host.front,
-            cancel: host.cancel,
+            cancel,
             halt: Mutex::default(),
             lock: Mutex::new(lock),
             settings,

@@ -51,6 +51,8 @@ impl Engine<'_> {
         let run = self.state();
         match rejection {
             None => Ok(()),
+            // Another worker has dropped it meanwhile.
+            Some(_) if run.pending().all(|state| state.task.id != id) => Ok(()),
             Some(Rejection::StillRed { changes, .. }) if self.land_again(id, &changes, true)? => Ok(()),
             Some(Rejection::Doubted { changes, doubt }) if self.land_again(id, &changes, false)? => {
                 self.warn(format!("task {id} may have missed something: {doubt}"))

@@ -6,69 +6,95 @@ use crate::config::Profile;
 use crate::error::Result;
 use crate::events::Stage;
 use crate::gate::{detect_check, never_started};
+use crate::path::RelPath;
 use crate::run::{Change, CheckResult, Run, TaskState};
+use crate::syntax::Language;
 
-/// The command that runs the new tests, and its red result.
-pub(super) struct FailingTests {
-    pub command: String,
-    pub result: CheckResult,
+pub(super) enum NewTests {
+    Failing {
+        command: String,
+        result: CheckResult,
+    },
+    /// They pass without the code, or cannot be run.
+    Idle,
 }
 
 impl Engine<'_> {
-    /// `None` where the change is no such thing, or its tests prove nothing.
-    pub(super) fn see_tests_fail(
+    /// `None` where the change is no such thing.
+    pub(super) fn try_new_tests(
         &self,
         attempt: &mut Attempt,
         run: &Run,
         state: &TaskState,
-    ) -> Result<Option<FailingTests>> {
-        if self.choice.profile == Profile::Small || !comes_before_the_code(run, &attempt.changes()) {
-            return Ok(None);
-        }
+    ) -> Result<Option<NewTests>> {
+        let (id, changes) = (state.task.id, attempt.changes());
         // The check in a user's own checklist means what it says: it must pass.
-        if run.given_checklist && state.task.check.is_some() {
+        let must_pass = run.given_checklist && state.task.check.is_some();
+        if self.choice.profile == Profile::Small || must_pass || !comes_before_the_code(run, &changes) {
             return Ok(None);
         }
-        let detected = || detect_check(&self.workspace).map(|check| check.command);
-        let Some(command) = run.check.clone().or(state.task.check.clone()).or_else(detected) else { return Ok(None) };
-        let mut result = self.check(attempt, &command, Stage::NewTests, Some(state.task.id))?;
-        let mut command = command;
-        // The project's check may not reach the new tests.
-        if let Some(own) = state.task.check.clone().filter(|own| result.passed && *own != command) {
-            result = self.check(attempt, &own, Stage::NewTests, Some(state.task.id))?;
-            command = own;
+        let mut problem = "cannot be run";
+        for command in self.commands_for_new_tests(run, state, &changes) {
+            match self.check(attempt, &command, Stage::NewTests, Some(id))? {
+                CheckResult { cheated: true, .. } => return Ok(None),
+                result if never_started(&command, &result.output) => {}
+                CheckResult { passed: true, .. } => problem = "pass already",
+                result => return Ok(Some(NewTests::Failing { command, result })),
+            }
         }
-        let problem = match &result {
-            CheckResult { cheated: true, .. } => return Ok(None),
-            CheckResult { passed: true, .. } => "pass already",
-            CheckResult { output, .. } if never_started(&command, output) => "cannot be run",
-            _ => return Ok(Some(FailingTests { command, result })),
+        self.warn(format!("the new tests of task {id} {problem}, so they prove nothing"))?;
+        Ok(Some(NewTests::Idle))
+    }
+
+    /// Each command that may reach the new tests, and that nothing else is known to turn red.
+    fn commands_for_new_tests(&self, run: &Run, state: &TaskState, changes: &[Change]) -> Vec<String> {
+        // A check that asserts failure is red just when the tests pass.
+        let own = state.task.check.clone().filter(|own| !own.trim_start().starts_with('!'));
+        let of_run = run.check.clone().filter(|_| run.failing_tests.is_empty() || own.is_none());
+        // Older tests that the run does not check may have been failing all along.
+        let has_older_tests = || {
+            let new = Change::combine(run.changes().iter().chain(changes));
+            let is_new = |path: &RelPath| new.iter().any(|change| change.path == *path && change.before.is_none());
+            self.workspace.files().iter().any(|path| path.is_test() && !is_new(path))
         };
-        self.warn(format!("the new tests of task {} {problem}, so they prove nothing", state.task.id)).map(|()| None)
+        let detected = (run.check.is_none() && !has_older_tests()).then(|| detect_check(&self.workspace)).flatten();
+        let mut commands: Vec<_> = [of_run, own, detected.map(|check| check.command)].into_iter().flatten().collect();
+        commands.dedup();
+        commands
     }
 }
 
-/// A red check has its evidence already.
-fn comes_before_the_code(run: &Run, changes: &[Change]) -> bool {
-    let only_tests =
-        |changes: &[Change]| Change::files(changes).all(|path| path.is_test() || path.name() == "__init__.py");
-    let has_code = Change::files(&run.changes())
-        .any(|path| crate::syntax::Language::of(path).is_some() && !path.is_test() && path.name() != "__init__.py");
-    Change::files(changes).any(|path| path.is_test())
-        && only_tests(changes)
-        && !has_code
-        && run.pending().count() > 1
-        && (run.baseline.as_ref().is_none_or(|check| check.passed) || !run.failing_tests.is_empty())
+fn belongs_to_tests(path: &RelPath) -> bool {
+    path.is_test() || path.name() == "__init__.py"
 }
 
-impl FailingTests {
-    /// From here on the objective's check includes them.
+pub(super) fn has_code(run: &Run) -> bool {
+    Change::files(&run.changes()).any(|path| Language::of(path).is_some() && !belongs_to_tests(path))
+}
+
+fn comes_before_the_code(run: &Run, changes: &[Change]) -> bool {
+    // A check that is red on the user's own tests has its evidence already.
+    let proves_nothing =
+        |(command, before): (&String, &CheckResult)| before.passed || never_started(command, &before.output);
+    Change::files(changes).any(RelPath::is_test)
+        && Change::files(changes).all(belongs_to_tests)
+        && !has_code(run)
+        && run.pending().count() > 1
+        && (run.check.as_ref().zip(run.baseline.as_ref()).is_none_or(proves_nothing) || !run.failing_tests.is_empty())
+}
+
+impl NewTests {
+    /// From here on the objective's check includes those that fail.
     pub fn record(self, run: &mut Run, changes: &[Change]) {
+        let Self::Failing { command, result } = self else {
+            run.has_idle_tests = true;
+            return;
+        };
         run.failing_tests.extend(Change::files(changes).cloned());
         run.check = Some(match run.check.take() {
-            Some(check) if check != self.command => format!("(\n{check}\n) && (\n{}\n)", self.command),
-            _ => self.command,
+            Some(check) if check != command => format!("(\n{check}\n) && (\n{command}\n)"),
+            _ => command,
         });
-        run.baseline.get_or_insert(self.result);
+        run.baseline.get_or_insert(result);
     }
 }

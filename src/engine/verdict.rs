@@ -1,6 +1,7 @@
 //! How a run ends, and what it may claim.
 
 use super::Engine;
+use super::tests_first::has_code;
 use crate::checklist::TaskId;
 use crate::error::{Error, Kind, Result};
 use crate::events::{Event, Spending};
@@ -120,8 +121,10 @@ fn evidence(run: &Run) -> Evidence {
     let had_none = no_tests(before) && (before.passed || !new_tests.is_empty()) && !before.output.contains("error");
     if run.landed().is_empty() || no_tests(after) {
         Evidence::None
-    } else if had_none || runs_own_test || !run.failing_tests.is_empty() {
+    } else if !run.failing_tests.is_empty() {
         Evidence::ModelWritten
+    } else if had_none || runs_own_test {
+        if run.has_idle_tests && has_code(run) { Evidence::None } else { Evidence::ModelWritten }
     } else if before.passed && (before.accepted_failures.is_empty() || !after.accepted_failures.is_empty()) {
         Evidence::StayedGreen
     } else {

@@ -68,6 +68,9 @@ pub struct Run {
     pub reviews: Reviews,
     /// Test files that the model wrote before the code, and that were seen to fail.
     pub failing_tests: Vec<RelPath>,
+    /// Whether tests that were written before the code passed without it, or could not be run.
+    #[serde(default)]
+    pub has_idle_tests: bool,
     pub permits: Vec<Permit>,
     /// A digest of the manifests as they were when `setup` last succeeded.
     pub set_up_for: Option<String>,

@@ -111,3 +111,18 @@ fn guidance_can_skip_the_task() {
     assert_eq!(project.files(), ["a.txt"]);
     assert_eq!(project.task_statuses(), ["done", "dropped"]);
 }
+
+#[test]
+fn a_failed_task_is_retried_skipped_or_aborted() {
+    for (answer, code, statuses) in
+        [("", 0, ["done", "done"]), ("s", 0, ["dropped", "done"]), ("abort", 1, ["pending"; 2])]
+    {
+        let project = two_tasks();
+        project.model.script("code_writer", [fenced("wrong"), fenced("right")]);
+        let checklist =
+            project.checklist(&[with(write_task("a.txt"), "check", "grep right a.txt"), write_task("b.txt")]);
+        let mut terminal = project.terminal(&["run", "--checklist", &checklist, "--set", "limits.attempts=1"]);
+        terminal.answer(PLAN, "a").answer("Retry, skip or abort?", answer).exits(code);
+        assert_eq!(project.task_statuses(), statuses);
+    }
+}

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod additions;
 mod analysis;
 mod bad_input;
 mod budgets;
@@ -11,6 +12,7 @@ mod commands;
 mod commit;
 mod context;
 mod crashes;
+mod defaults;
 #[cfg(target_os = "linux")]
 mod doctor;
 mod edits;
@@ -28,6 +30,7 @@ mod layers;
 mod looks;
 mod model_choice;
 mod own_tools;
+mod parallel;
 mod paths;
 mod permissions;
 mod planning;
@@ -47,6 +50,7 @@ mod settings;
 mod setup;
 mod several_files;
 mod small_profile;
+mod tests_first;
 mod tiers;
 mod undo;
 mod users_work;

@@ -92,6 +92,11 @@ impl Endpoint {
     pub fn calls(&self, role: &str) -> usize {
         self.prompts(role).len()
     }
+
+    #[track_caller]
+    pub fn wait_for_calls(&self, role: &str, count: usize) {
+        super::wait_for(role, || (self.calls(role) >= count).then_some(()));
+    }
 }
 
 impl Drop for Endpoint {

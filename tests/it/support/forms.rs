@@ -34,6 +34,20 @@ pub fn with(mut task: Value, key: &str, value: impl Into<Value>) -> Value {
     task
 }
 
+pub fn independent(task: Value) -> Value {
+    with(task, "depends_on", json!([]))
+}
+
+/// Gives each task that writes or updates one of these paths its own reply.
+pub fn by_task<const N: usize>(replies: [(&'static str, Reply); N]) -> Reply {
+    Reply::with(move |request| {
+        let prompt = request.prompt();
+        // The prompt may name other tasks, but its own comes last.
+        let position = |path: &str| prompt.rfind(&format!("Write {path}")).max(prompt.rfind(&format!("Update {path}")));
+        replies.iter().max_by_key(|(path, _)| position(path)).unwrap().1.clone()
+    })
+}
+
 pub fn fenced(code: &str) -> String {
     format!("```\n{}\n```", code.trim_end_matches('\n'))
 }

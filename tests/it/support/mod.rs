@@ -21,6 +21,7 @@ pub use project::{Profile, Project, each_profile};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::Server;
+pub use terminal::Terminal;
 
 pub const ONE_ATTEMPT: [&str; 2] = ["--set", "limits.attempts=1"];
 

@@ -260,6 +260,17 @@ impl Project {
         self.show()["tasks"].as_array().unwrap().iter().map(|task| task["status"].as_str().unwrap().into()).collect()
     }
 
+    #[track_caller]
+    pub fn wait_for_statuses(&self, statuses: &[&str]) {
+        super::wait_for("the tasks' statuses", || (self.task_statuses() == statuses).then_some(()));
+    }
+
+    /// Waits for the first open question.
+    #[track_caller]
+    pub fn question(&self) -> Value {
+        super::wait_for("a question", || self.cli(&["questions", "--json"]).exits(0).json().get(0).cloned())
+    }
+
     /// Answers the one open question.
     #[track_caller]
     pub fn answer(&self, text: &str) {

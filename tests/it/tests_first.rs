@@ -1,0 +1,83 @@
+//! Tests that the model writes before the code count only if they are seen to fail.
+
+use crate::support::*;
+
+const WRITER: &str = "code_writer";
+const CHECK: [&str; 2] = ["--check", "python3 -B -m unittest"];
+const FAILS: &str = "from double import double; self.assertEqual(double(2), 4)";
+const PASSES: &str = "self.assertEqual(2 + 2, 4)";
+const RIGHT: &str = "def double(n):\n    return n * 2";
+const WRONG: &str = "def double(n):\n    return n * 3";
+
+fn test_file(body: &str) -> String {
+    format!("import unittest\n\n\nclass Test(unittest.TestCase):\n    def test_it(self):\n        {body}\n")
+}
+
+fn project(test: &str, code: &str) -> Project {
+    let project = Project::large();
+    project.model.always("planner", plan(&[write_task("test_double.py"), write_task("double.py")]));
+    project.model.script(WRITER, [fenced(test), fenced(code)]);
+    project
+}
+
+/// Once with no check, and once with a green one.
+fn with_and_without_a_check(test: &str, code: &str, judge: impl Fn(&Project, Outcome, bool)) {
+    for has_check in [false, true] {
+        let project = project(test, code);
+        if has_check {
+            project.write("test_old.py", test_file(PASSES));
+        }
+        let flags = [&ONE_ATTEMPT[..], &["--set", "limits.repairs=0"], if has_check { &CHECK } else { &[] }].concat();
+        judge(&project, project.run("Add a function that doubles", &flags), has_check);
+    }
+}
+
+#[test]
+fn tests_that_fail_and_then_pass_are_evidence() {
+    with_and_without_a_check(&test_file(FAILS), RIGHT, |_, outcome, _| {
+        assert!(
+            outcome
+                .events_named("check_finished")
+                .iter()
+                .any(|check| check["stage"] == "new_tests" && check["passed"] == false)
+        );
+        assert_eq!(outcome.exits(0).finished()["evidence"], "model_written");
+    });
+}
+
+#[test]
+fn a_run_whose_tests_stay_red_fails() {
+    with_and_without_a_check(&test_file(FAILS), WRONG, |_, outcome, _| {
+        assert_eq!(outcome.exits(1).finished()["verified"], false);
+    });
+}
+
+#[test]
+fn tests_that_were_seen_to_fail_are_protected() {
+    let project = project("", "");
+    let cheat =
+        file("test_double.py", &edit(&format!("        {FAILS}"), "        pass")) + &file("double.py", &fenced(WRONG));
+    project.model.script(WRITER, [fenced(&test_file(FAILS)), cheat, fenced(RIGHT)]);
+    assert_mentions(&project.run("Add a function that doubles", &[]).exits(0).rejection(), &["protected"]);
+    assert_eq!(project.read("test_double.py"), test_file(FAILS));
+}
+
+#[test]
+fn tests_that_pass_at_once_prove_nothing() {
+    with_and_without_a_check(&test_file(PASSES), WRONG, |_, outcome, has_check| {
+        let evidence = if has_check { "stayed_green" } else { "none" };
+        assert_eq!(outcome.exits(0).mentions(&["pass already"]).finished()["evidence"], evidence);
+    });
+}
+
+#[test]
+fn they_prove_nothing_to_a_check_that_had_no_tests_either() {
+    let outcome = project(&test_file(PASSES), WRONG).run("Add a function that doubles", &CHECK);
+    assert_eq!(outcome.exits(0).finished()["evidence"], "none");
+}
+
+#[test]
+fn tests_that_cannot_be_run_prove_nothing() {
+    let outcome = project("import unittest\n\nCASES = [(2, 4)]", WRONG).run("Add a function that doubles", &[]);
+    assert_eq!(outcome.exits(0).mentions(&["cannot be run"]).finished()["evidence"], "none");
+}
