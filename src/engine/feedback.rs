@@ -9,11 +9,13 @@ use crate::run::TaskStatus;
 use crate::text::{clip, title};
 
 impl Engine<'_> {
+    pub(super) fn asks_before_tasks(&self) -> bool {
+        self.is_attended() && !self.run.lock().unprompted
+    }
+
     /// Whether the task is to be done.
     pub(super) fn consult_before(&self, task: &Task) -> Result<bool> {
-        // An answer of "all" to another task's question must reach this one.
-        let _turn = self.is_attended().then(|| self.asking.lock());
-        if !self.is_attended() || self.run.lock().unprompted {
+        if !self.asks_before_tasks() {
             return self.withdraw(QuestionKind::Task, Some(task.id)).map(|()| true);
         }
         let text = format!("Next: task {}, {}", task.id, title(&task.description, 300));

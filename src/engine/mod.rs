@@ -109,7 +109,7 @@ pub struct Engine<'h> {
     /// Held while the workspace is written: changes land one at a time.
     landing: Mutex<()>,
     /// Held while a person is asked: questions come one at a time.
-    asking: parking_lot::ReentrantMutex<()>,
+    asking: Mutex<()>,
     quality: Mutex<Option<Vec<crate::gate::Tool>>>,
     lock: Mutex<Option<WorkspaceLock>>,
 }

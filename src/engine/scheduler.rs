@@ -1,7 +1,7 @@
 //! Starts each task once it is ready, up to `jobs` at a time. They think side by side and land one by one.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use super::Engine;
 use super::questions::POLL;
@@ -18,10 +18,13 @@ impl Engine<'_> {
     pub(super) fn perform_ready_tasks(&self) -> Result<()> {
         let (report, reports) = mpsc::channel();
         let (mut active, mut outcome) = (Vec::new(), Ok(()));
+        // A task shares this until it has had its go-ahead, so that a person is asked in the plan's order.
+        let turn = Arc::new(());
+        let may_start = || !self.asks_before_tasks() || Arc::strong_count(&turn) == 1;
         std::thread::scope(|scope| {
             let start = |id: TaskId| {
-                let report = report.clone();
-                let work = move || self.perform(id).and_then(|()| self.deliver());
+                let (report, turn) = (report.clone(), Arc::clone(&turn));
+                let work = move || self.perform(id, turn).and_then(|()| self.deliver());
                 let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
                 let started = thread
                     .spawn_scoped(scope, move || report.send((id, std::panic::catch_unwind(AssertUnwindSafe(work)))));
@@ -29,7 +32,7 @@ impl Engine<'_> {
             };
             loop {
                 outcome = outcome.and_then(|()| {
-                    while let Some(id) = self.next_task(&active)? {
+                    while let Some(id) = self.next_task(&active)?.filter(|_| may_start()) {
                         start(id)?;
                         active.push(id);
                     }

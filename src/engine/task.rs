@@ -1,5 +1,7 @@
 //! One task: feedback, routing, then proposals through the gate until one is accepted.
 
+use std::sync::Arc;
+
 use super::Engine;
 use super::attempt::Attempt;
 use super::gate::Rejection;
@@ -19,11 +21,11 @@ const MAX_DOUBTS: usize = 4;
 
 impl Engine<'_> {
     /// Leaves the task settled, or parked on a question.
-    pub(super) fn perform(&self, id: TaskId) -> Result<()> {
-        self.carry_out(id).or_else(|error| if error.kind == Kind::Parked { Ok(()) } else { Err(error) })
+    pub(super) fn perform(&self, id: TaskId, turn: Arc<()>) -> Result<()> {
+        self.carry_out(id, turn).or_else(|error| if error.kind == Kind::Parked { Ok(()) } else { Err(error) })
     }
 
-    fn carry_out(&self, id: TaskId) -> Result<()> {
+    fn carry_out(&self, id: TaskId, turn: Arc<()>) -> Result<()> {
         self.await_permits(Some(id))?;
         self.await_answer_for_worker(Some(id))?;
         let current = || self.run.lock().task(id).cloned().unwrap_or_default();
@@ -34,6 +36,7 @@ impl Engine<'_> {
         if !self.consult_before(&task)? {
             return Ok(());
         }
+        drop(turn);
         let state = current();
         self.emit(Event::TaskStarted { task: id, description: state.task.description.clone() })?;
         let route = match self.refusal_of_check(&state)? {

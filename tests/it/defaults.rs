@@ -78,8 +78,9 @@ fn a_default_never_lifts_a_protection() {
     let project = project("plan", "default = 'yes'");
     project.write("test_a.py", "assert 1 == 2\n");
     project.model.always("code_refactor", edit("assert 1 == 2", "assert 2 == 2"));
-    let checklist = project.checklist(&[edit_task("test_a.py")]);
-    let outcome = project.cli(&["run", "--checklist", &checklist, "--check", "", "--json"]).exits(3);
+    project.model.always("planner", plan(&[edit_task("test_a.py")]));
+    let outcome = project.cli(&["run", "Update test_a.py", "--check", "", "--json"]).exits(3);
+    assert_mentions(outcome.events_named("question_asked")[0]["text"].as_str().unwrap(), &["protected"]);
     assert_mentions(&outcome.rejection(), &["protected"]);
     assert_eq!(project.read("test_a.py"), "assert 1 == 2\n");
 }

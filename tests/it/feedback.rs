@@ -122,7 +122,7 @@ fn a_failed_task_is_retried_skipped_or_aborted() {
         let checklist =
             project.checklist(&[with(write_task("a.txt"), "check", "grep right a.txt"), write_task("b.txt")]);
         let mut terminal = project.terminal(&["run", "--checklist", &checklist, "--set", "limits.attempts=1"]);
-        terminal.answer(PLAN, "a").answer("Retry, skip or abort?", answer).exits(code);
+        terminal.answer(FIRST, "a").answer("Retry, skip or abort?", answer).exits(code);
         assert_eq!(project.task_statuses(), statuses);
     }
 }

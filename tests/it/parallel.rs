@@ -186,7 +186,7 @@ fn at_a_terminal(project: &Project) -> Terminal {
     let checklist = project.checklist(&[with(write_task("a.txt"), "check", "false"), independent(write_task("b.txt"))]);
     let mut terminal =
         project.terminal(&["run", "--checklist", &checklist, "--jobs", "2", "--set", "limits.attempts=1"]);
-    terminal.answer("Run this plan?", "a").expect("Retry, skip or abort?").expect("> ");
+    terminal.answer("Next: task 1", "a").expect("Retry, skip or abort?").expect("> ");
     terminal
 }
 
