@@ -8,13 +8,13 @@ const RULE: &str = "Keep every line short";
 fn project() -> Project {
     let project = Project::new();
     project.model.always("planner", plan(&[write_task("a.txt"), write_task("b.txt")])).always(WRITER, fenced("text"));
-    project.model.always("command_executor", shell("touch c.txt"));
+    project.model.always("file_manager", json!({"file_path": "c.txt"}));
     project
 }
 
 fn tell_both(project: &Project) {
     project.cli(&["tell", RULE]).exits(0);
-    project.cli(&["tell", "--task", "Run touch c.txt"]).exits(0);
+    project.cli(&["tell", "--task", "Write c.txt"]).exits(0);
 }
 
 #[track_caller]
@@ -47,7 +47,7 @@ fn a_paused_run_hears_them_when_it_is_resumed() {
 fn they_can_be_typed_at_a_tasks_question() {
     let project = project();
     let mut terminal = project.terminal(&["run", "Write two files"]);
-    terminal.answer("Run this plan?", "").answer("Next: task 1", "+ Run touch c.txt");
+    terminal.answer("Run this plan?", "").answer("Next: task 1", "+ Write c.txt");
     terminal.answer("Next: task 1", &format!("! {RULE}")).answer("Next: task 1", "a").exits(0);
     assert_both_were_heard(&project);
 }
@@ -59,7 +59,7 @@ fn what_cannot_be_heard_is_refused() {
     project.cli(&["run", "Write two files"]).exits(3);
     project.cli(&["tell", " "]).exits(2).mentions(&["empty"]);
     project.cli(&["tell", &"x".repeat(9000)]).exits(2).mentions(&["8 kB"]);
-    project.cli(&["tell", "--task", "Run touch c.txt"]).exits(0);
+    project.cli(&["tell", "--task", "Write c.txt"]).exits(0);
     project.cli(&["resume", "--yes", "--set", "limits.tasks=2"]).exits(0).mentions(&["limits.tasks"]);
     project.cli(&["tell", RULE]).exits(2).mentions(&["has ended"]);
 }
