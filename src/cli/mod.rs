@@ -1,8 +1,10 @@
 //! The command line: parse, call, render. One file per command.
 
+mod add;
 mod answer;
 mod chat;
 mod config;
+mod daemon;
 mod doctor;
 mod init;
 mod output;
@@ -12,10 +14,12 @@ mod resume;
 mod review;
 mod run;
 mod sandbox;
+mod schedule;
 mod search;
 mod show;
 mod signals;
 mod status;
+mod stop;
 mod tell;
 mod undo;
 mod view;
@@ -50,6 +54,18 @@ enum Command {
     /// Go on with a paused, interrupted or planned run
     #[command(after_help = "Example:\n  loopwright resume --yes")]
     Resume(resume::Resume),
+    /// Work through the queue, the schedules, the watches and the inboxes
+    #[command(after_help = "Example:\n  loopwright daemon --config ~/loopwright/agent.toml")]
+    Daemon(daemon::Daemon),
+    /// Queue a run for the daemon
+    #[command(after_help = "Example:\n  loopwright add \"Update the changelog\" --isolate")]
+    Add(add::Add),
+    /// Stop a run, or take it out of the queue; `resume` goes on with it
+    #[command(after_help = "Example:\n  loopwright stop 270101-a1b2c")]
+    Stop(stop::Stop),
+    /// Print the next times of each schedule
+    #[command(after_help = "Example:\n  loopwright schedule --count 3")]
+    Schedule(schedule::Schedule),
     /// List the runs of this workspace
     #[command(after_help = "Example:\n  loopwright status --all")]
     Status(status::Status),
@@ -124,6 +140,7 @@ impl Common {
             set: self.set.clone(),
             model: self.model.clone(),
             base_url: self.base_url.clone(),
+            is_borrowed: false,
         }
     }
 
@@ -168,6 +185,10 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Search(search) => search.execute(common),
         Command::Tell(tell) => tell.execute(common),
         Command::Review(review) => review.execute(common),
+        Command::Daemon(daemon) => daemon.execute(common),
+        Command::Add(add) => add.execute(common),
+        Command::Stop(stop) => stop.execute(common),
+        Command::Schedule(schedule) => schedule.execute(common),
         Command::Undo(undo) => undo.execute(common),
         Command::Run(run) => run.execute(common),
         Command::Plan(plan) => plan.execute(common),

@@ -31,6 +31,13 @@ pub struct Objective {
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
+    request: Request,
+}
+
+/// What `run` and `add` both take.
+#[derive(Args)]
+pub struct Request {
+    #[command(flatten)]
     objective: Objective,
     /// Run this checklist as it is, without planning
     #[arg(long, value_name = "FILE")]
@@ -67,13 +74,20 @@ impl Objective {
     }
 }
 
-impl Run {
-    pub fn execute(self, common: &Common) -> Result<()> {
-        let settings = common.settings()?;
+impl Request {
+    pub fn read(self, settings: &crate::config::Settings) -> Result<NewRun> {
         let mut new = self.objective.read()?;
         let Self { yes, jobs, commit, isolate, git_ref, accept_failing, .. } = self;
         new.options = Options { yes, jobs, commit, isolate, git_ref, accept_failing, ..new.options };
         new.checklist = self.checklist.map(|file| read_checklist(&file, settings.config.limits.tasks)).transpose()?;
+        Ok(new)
+    }
+}
+
+impl Run {
+    pub fn execute(self, common: &Common) -> Result<()> {
+        let settings = common.settings()?;
+        let new = self.request.read(&settings)?;
         let console = Console::new(common.json);
         let finished = Engine::start(settings, new, console.host()?)?.drive();
         console.conclude(finished)

@@ -26,7 +26,7 @@ impl Status {
             summary.status = true_status(&store, summary.status, &summary.workspace);
         }
         if common.json {
-            output::print_json(&serde_json::json!({"runs": runs}));
+            output::print_json(&serde_json::json!({"runs": runs, "daemon": crate::daemon::is_up(&store)}));
         } else if runs.is_empty() {
             output::print(&if self.all {
                 "No runs yet.".to_owned()
@@ -48,7 +48,7 @@ impl Status {
             summary.run,
             summary.tasks_settled,
             summary.tasks_total,
-            title(&summary.objective, 35)
+            title(&summary.job.iter().fold(summary.objective.clone(), |text, job| format!("[{job}] {text}")), 35)
         )
     }
 }

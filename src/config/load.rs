@@ -18,6 +18,8 @@ pub struct Overrides {
     pub set: Vec<String>,
     pub model: Option<String>,
     pub base_url: Option<String>,
+    /// The settings file is another project's, so its `check`, `setup` and `allow_edit` do not apply.
+    pub is_borrowed: bool,
 }
 
 impl Overrides {
@@ -29,6 +31,7 @@ impl Overrides {
             set: [earlier.set, self.set].concat(),
             model: self.model.or(earlier.model),
             base_url: self.base_url.or(earlier.base_url),
+            is_borrowed: self.is_borrowed || earlier.is_borrowed,
         }
     }
 }
@@ -38,6 +41,8 @@ pub struct Settings {
     pub config: Config,
     /// Its `config` is the file that was read, if any.
     pub overrides: Overrides,
+    /// That file's text.
+    pub text: String,
     pub environment: Environment,
     pub(super) current_folder: PathBuf,
 }
@@ -46,15 +51,25 @@ impl Settings {
     pub fn load(mut overrides: Overrides) -> Result<Self> {
         let current_folder = std::env::current_dir().cannot("find the current folder")?;
         let file = current_folder.join(overrides.config.as_deref().unwrap_or(Path::new("agent.toml")));
-        let folder = file.parent().unwrap_or(&current_folder).to_owned();
         overrides.config = (overrides.config.is_some() || file.exists()).then_some(file);
+        let text = overrides.config.as_deref().map(read_input).transpose()?.unwrap_or_default();
+        Self::from_text(overrides, text)
+    }
 
-        let mut table = overrides.config.as_deref().map(read_table).transpose()?.unwrap_or_default();
+    /// `text` stands for the content of `overrides.config`.
+    pub fn from_text(overrides: Overrides, text: String) -> Result<Self> {
+        let current_folder = std::env::current_dir().cannot("find the current folder")?;
+        let file = overrides.config.clone().unwrap_or(current_folder.join("agent.toml"));
+        let folder = file.parent().unwrap_or(&current_folder).to_owned();
+        let mut table = parse_table(&file, &text)?;
+        table.retain(|key, _| !(overrides.is_borrowed && matches!(key, "check" | "setup" | "allow_edit")));
         let mut config = Config::deserialize(table.clone()).map_err(|cause| explain("agent.toml", &cause))?;
         for assignment in &overrides.set {
             config = assign(&mut table, assignment)?;
         }
-        let paths = config.workspace.iter_mut().chain(&mut config.prompts_dir);
+        let jobs = config.schedule.iter_mut().chain(&mut config.watch).chain(&mut config.inbox);
+        let paths = jobs.flat_map(|job| job.workspace.iter_mut().chain(&mut job.folder));
+        let paths = paths.chain(&mut config.workspace).chain(&mut config.prompts_dir);
         for path in paths.chain(&mut config.sandbox.read).chain(&mut config.sandbox.write) {
             *path = match (path.strip_prefix("~"), dirs::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
@@ -62,19 +77,18 @@ impl Settings {
             };
         }
         config.validate()?;
-        Ok(Self { config, overrides, environment: Environment::load(&folder.join(".env"))?, current_folder })
+        Ok(Self { config, overrides, text, environment: Environment::load(&folder.join(".env"))?, current_folder })
     }
 }
 
-fn read_table(file: &Path) -> Result<toml::Table> {
-    let text = read_input(file)?;
+fn parse_table(file: &Path, text: &str) -> Result<toml::Table> {
     let located = |cause: toml::de::Error| {
         let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         explain(&format!("{}, line {}", file.display(), before.matches('\n').count() + 1), &cause)
     };
     // Only a parse straight from the text knows the line of a bad key.
-    toml::from_str::<Config>(&text).map_err(located)?;
-    toml::from_str(&text).map_err(located)
+    toml::from_str::<Config>(text).map_err(located)?;
+    toml::from_str(text).map_err(located)
 }
 
 /// Applies `KEY=VALUE`. The value is TOML where that fits the key, and otherwise a plain string.

@@ -1,12 +1,16 @@
 //! Settings: the keys of `agent.toml`, and how files, flags and the environment resolve into them.
 
 mod budget;
+mod cron;
 mod embeddings;
 mod endpoint;
 mod environment;
+mod jobs;
 mod lineup;
 mod load;
 mod locations;
+mod logging;
+mod notifications;
 mod planning;
 mod questions;
 mod review;
@@ -23,14 +27,18 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use budget::{BudgetConfig, Rate};
+pub use cron::Cron;
 pub use embeddings::EmbeddingsConfig;
 #[cfg(feature = "embedded")]
 pub use endpoint::DEFAULT_EMBEDDED_MODEL;
 pub use endpoint::{ApiKey, ModelChoice, Source, is_loopback};
 pub use environment::parse_dotenv;
+pub use jobs::{DaemonConfig, JobConfig, Missed, When};
 pub use lineup::{Lineup, NamedModel};
 pub use load::{Overrides, Settings};
 pub use locations::state_folder;
+pub use logging::LogConfig;
+pub use notifications::NotifyConfig;
 pub use planning::PlanningConfig;
 pub use questions::{Fallback, QuestionRules};
 pub use review::ReviewConfig;
@@ -64,6 +72,12 @@ pub struct Config {
     pub commands: crate::rules::CommandRules,
     pub snapshots: SnapshotConfig,
     pub retention: Retention,
+    pub daemon: DaemonConfig,
+    pub log: LogConfig,
+    pub notify: NotifyConfig,
+    pub schedule: Vec<JobConfig>,
+    pub watch: Vec<JobConfig>,
+    pub inbox: Vec<JobConfig>,
     #[serde(alias = "tool")]
     pub tools: Vec<ToolConfig>,
 }

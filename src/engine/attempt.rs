@@ -1,6 +1,7 @@
 //! A transaction on the workspace. Its journal is saved before each write, and whatever is not
 //! committed is restored: at once, or by the next run after a crash.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use parking_lot::MutexGuard;
@@ -11,7 +12,7 @@ use super::shell::Shell;
 use crate::error::{IoContext, Result};
 use crate::events::Event;
 use crate::path::RelPath;
-use crate::run::{Change, Journal, Run, Running};
+use crate::run::{Change, Entry, Journal, Run, Running};
 use crate::sandbox::{Job, Outcome};
 use crate::workspace::Tree;
 
@@ -151,6 +152,8 @@ impl Attempt<'_> {
             self.warn_of_unsaved(&before)?;
             workspace.reserve_space();
         }
+        let outputs: Vec<RelPath> = self.engine.run.lock().check_writes.keys().filter(|_| is_check).cloned().collect();
+        let times: Vec<_> = outputs.iter().map(|path| workspace.modified(path)).collect();
         let (mut outcome, warning) = Shell { workspace, sandbox, secrets, cancel }.run(job, &before)?;
         if !outcome.passed() && workspace.is_full() {
             workspace.release_space();
@@ -158,7 +161,23 @@ impl Attempt<'_> {
         }
         warning.map(|warning| self.engine.warn(warning)).transpose()?;
         outcome.output = outcome.output.replace(&format!("{}/", workspace.root().display()), "");
-        Ok((outcome, before.changes_to(&workspace.snapshot()?)))
+        let after = workspace.snapshot()?;
+        let changes = before.changes_to(&after);
+        if is_check {
+            // An output that is written again with the same content is no change, but shows whose it is.
+            let rewritten = outputs.iter().zip(times).filter(|(path, time)| workspace.modified(path) != *time);
+            self.count_writes(rewritten.map(|(path, _)| path).chain(Change::files(&changes)).collect(), &after);
+        }
+        Ok((outcome, changes))
+    }
+
+    /// The counts let a watch tell a check's output from the user's edits. They are saved with the journal.
+    fn count_writes(&self, paths: BTreeSet<&RelPath>, tree: &Tree) {
+        let mut run = self.engine.run.lock();
+        for path in paths {
+            let writes = run.check_writes.entry(path.clone()).or_default();
+            (writes.count, writes.content) = (writes.count + 1, tree.entries.get(path).and_then(Entry::blob).cloned());
+        }
     }
 
     fn warn_of_unsaved(&self, tree: &Tree) -> Result<()> {

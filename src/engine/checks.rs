@@ -17,12 +17,16 @@ const MAX_OUTPUT_BYTES: usize = 12_000;
 impl Engine<'_> {
     pub(super) fn take_baseline(&self) -> Result<()> {
         let run = self.state();
+        if run.options.only_if_red && run.check.is_none() {
+            return Err(Error::usage(r#"`when = "check-fails"` needs a check, and none was found"#)
+                .hint("give the job a `check`"));
+        }
         let Some(command) = run.check.as_ref().filter(|_| run.baseline.is_none()) else { return Ok(()) };
         self.transaction(|attempt| {
             let (outcome, _) = attempt.check(command)?;
             let wanted = run.tasks.iter().filter_map(|state| state.task.file_path.as_deref()).fold(run.objective.clone(), |words, path| format!("{words} {path}"));
             match cannot_start(command, &outcome, &wanted) {
-                Some(why) if run.check_is_guess => {
+                Some(why) if run.check_is_guess && !run.options.only_if_red => {
                     let message = format!("there are tests, but `{command}` cannot start, so nothing will be verified; name a check with --check\n{why}");
                     attempt.commit(vec![Event::Warning { message }], |run| run.check = None)
                 }

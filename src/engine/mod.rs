@@ -29,6 +29,8 @@ mod reflection;
 mod relevance;
 mod renaming;
 mod repair;
+mod report;
+mod request;
 mod restore;
 mod retention;
 mod review;
@@ -56,8 +58,10 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use chat::Chat;
+pub use report::report_of;
+pub use request::{NewRun, refuse_to_start};
 pub use search::search;
-pub use setup::{Host, NewRun};
+pub use setup::Host;
 pub use trial::Trial;
 pub use undo::{Undone, undo};
 pub use verdict::Finished;
@@ -134,6 +138,9 @@ impl Engine<'_> {
         self.seek_leave_to_run_unconfined()?;
         self.set_up_at_start()?;
         self.take_baseline()?;
+        if self.run.lock().is_needless() {
+            return Ok(());
+        }
         self.deliver()?;
         self.plan()?;
         self.seek_plan_approval()?;

@@ -136,7 +136,9 @@ impl Engine<'_> {
         let needs_person = matches!(open.kind, QuestionKind::Permission | QuestionKind::Worker);
         let shortcut = if needs_person { "" } else { "; or use --yes to approve plans and tasks" };
         let hint = format!("answer with `loopwright answer {} TEXT`, then `loopwright resume`{shortcut}", open.id);
-        let mut pause = Error::paused(format!("question {} is open: {}", open.id, title(&open.text, 200))).hint(hint);
+        let mut pause =
+            Error::new(crate::error::Kind::Parked, format!("question {} is open: {}", open.id, title(&open.text, 200)))
+                .hint(hint);
         pause.resume_after = questions.iter().filter_map(|question| Some(self.default_for(question)?.1)).min();
         Some(pause)
     }

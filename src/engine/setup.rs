@@ -7,14 +7,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::footing::Footing;
 use super::pool::Pool;
-use super::{Engine, Front, delivery};
+use super::{Engine, Front, NewRun, delivery};
 use crate::agents::Prompts;
-use crate::checklist::Checklist;
-use crate::config::{ModelChoice, Settings, globs, state_folder};
+use crate::config::{ModelChoice, Settings, state_folder};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::gate::detect_check;
-use crate::run::{Options, Run, Status, TaskState, TaskStatus};
+use crate::run::{Run, Status, TaskState, TaskStatus};
 use crate::store::Store;
 use crate::text::{clip, title};
 
@@ -24,40 +23,28 @@ pub struct Host<'h> {
     pub cancel: CancellationToken,
 }
 
-#[derive(Debug, Default)]
-pub struct NewRun {
-    /// May be empty where a checklist is given.
-    pub objective: String,
-    pub checklist: Option<Checklist>,
-    pub check: Option<String>,
-    pub continues: bool,
-    pub options: Options,
-}
-
 impl<'h> Engine<'h> {
-    pub fn start(settings: Settings, mut new: NewRun, host: Host<'h>) -> Result<Self> {
-        let descriptions = new.checklist.iter().flat_map(|list| &list.tasks).map(|task| task.description.as_str());
-        let objective = Some(new.objective.trim().to_owned())
-            .filter(|given| !given.is_empty())
-            .unwrap_or_else(|| descriptions.collect::<Vec<_>>().join("\n"));
-        if objective.is_empty() {
-            return Err(Error::usage("the objective is empty")
-                .hint(r#"say what to do, as in: loopwright run "Add a --verbose flag""#));
-        }
-        globs(&new.options.allow_edit)?;
-        new.options.accept_failing |= settings.config.gate.accept_failing;
-        let mut run = Run {
-            id: Run::new_id(),
-            workspace: settings.workspace_root()?,
-            objective: settings.secrets().redact(&objective).into_owned(),
-            started: chrono::Utc::now(),
-            options: new.options,
-            overrides: settings.overrides.clone(),
-            ..Run::default()
-        };
+    pub fn start(settings: Settings, new: NewRun, host: Host<'h>) -> Result<Self> {
+        let run = new.into_run(&settings, settings.workspace_root()?)?;
+        Self::begin(settings, run, host)
+    }
+
+    fn begin(settings: Settings, mut run: Run, host: Host<'h>) -> Result<Self> {
+        let new = run.unstarted.take().unwrap_or_default();
+        run.options.accept_failing |= settings.config.gate.accept_failing;
+        run.overrides = settings.overrides.clone();
         run.delivery = delivery::prepare(&run)?;
         let earlier = new.continues.then(|| last_run(&run.workspace)).transpose()?;
         let engine = Self::assemble(settings, run, host, Footing::to_work)?;
+        if engine
+            .store
+            .find_run(Some(&engine.run_id()), engine.workspace.root())
+            .is_ok_and(|stored| stored.unstarted.is_none())
+        {
+            return Err(
+                Error::paused("the run was started elsewhere meanwhile").hint("`loopwright show` tells how it stands")
+            );
+        }
         let mut checklist = new.checklist;
         if let Some(checklist) = &mut checklist {
             engine.settle_paths(checklist).map_err(|why| {
@@ -95,6 +82,10 @@ impl<'h> Engine<'h> {
         if !run.workspace.is_dir() || !run.root().is_dir() {
             return Err(Error::usage(format!("the run's workspace {} is gone", run.root().display()))
                 .hint("put it back, or start a new run"));
+        }
+        if run.unstarted.is_some() {
+            run.options.jobs = jobs.or(run.options.jobs);
+            return Self::begin(settings, run, host);
         }
         let engine = Self::assemble(settings, run, host, Footing::to_work)?;
         // Read again under the lock, and after any recovery.
@@ -171,7 +162,7 @@ impl<'h> Engine<'h> {
         };
         self.commit(vec![started], |run| {
             (run.status, run.reason, run.resume_after) = (Status::Running, None, None);
-            run.model = self.pool.names();
+            (run.model, run.process, run.awaits_answer) = (self.pool.names(), Some(std::process::id()), false);
         })
     }
 }

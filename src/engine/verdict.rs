@@ -89,6 +89,7 @@ impl Engine<'_> {
         run.evidence = if run.status == Status::Done { evidence(&run) } else { Evidence::None };
         run.model = self.pool.names();
         run.reason = error.as_ref().map(|error| error.message.clone());
+        run.awaits_answer = error.as_ref().is_some_and(|error| error.kind == Kind::Parked);
         run.resume_after = error.as_ref().and_then(|error| error.resume_after);
         let usage = self.store.usage(&run.id).unwrap_or_default();
         if run.status != Status::Paused {

@@ -37,7 +37,15 @@ pub struct Protection {
 impl Protection {
     pub fn new(run: &Run, settings: &Settings) -> Result<Self> {
         let inside = |path: &Path| RelPath::below(&run.workspace, &path.canonicalize().ok()?);
-        let own = settings.overrides.config.iter().chain(&settings.config.prompts_dir).filter_map(|path| inside(path));
+        // A file written there would start a run.
+        let inboxes = settings.config.inbox.iter().flat_map(|job| &job.folder);
+        let own = settings
+            .overrides
+            .config
+            .iter()
+            .chain(&settings.config.prompts_dir)
+            .chain(inboxes)
+            .filter_map(|path| inside(path));
         let created: HashSet<RelPath> =
             run.created().into_iter().filter(|path| !run.failing_tests.contains(path)).collect();
         // A script that the objective is about is work, not a judge.

@@ -36,6 +36,14 @@ pub struct Run {
     /// Why the run failed or paused.
     pub reason: Option<String>,
     pub resume_after: Option<DateTime<Utc>>,
+    /// It is paused for an open question.
+    pub awaits_answer: bool,
+    /// Set until it first holds the workspace.
+    pub unstarted: Option<Unstarted>,
+    /// The schedule, watch or inbox that started it.
+    pub job: Option<String>,
+    /// The id of the process that last worked on it.
+    pub process: Option<u32>,
     pub tasks: Vec<TaskState>,
     pub given_checklist: bool,
     pub plan_approved: bool,
@@ -50,6 +58,7 @@ pub struct Run {
     pub latest: Option<CheckResult>,
     /// Files that the check changed when the code was still the user's, and so may change again.
     pub check_outputs: Vec<RelPath>,
+    pub check_writes: std::collections::BTreeMap<RelPath, CheckWrites>,
     pub repair_rounds: u32,
     pub journal: Option<Journal>,
     /// Copies of files that a restore overwrote without knowing who had changed them.
@@ -79,6 +88,21 @@ pub struct Run {
     pub undos: Vec<Undo>,
     /// Its snapshots and logs are gone.
     pub pruned: bool,
+}
+
+/// The part of a request that can be settled only in the workspace.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Unstarted {
+    pub checklist: Option<crate::checklist::Checklist>,
+    pub check: Option<String>,
+    pub continues: bool,
+}
+
+/// How often a file was written while a check ran, and what it held the last time.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct CheckWrites {
+    pub count: u32,
+    pub content: Option<BlobId>,
 }
 
 /// A command that needs the user's permission, and their answer.
@@ -125,11 +149,14 @@ pub struct Options {
     /// What an isolated run copies.
     pub git_ref: Option<String>,
     pub accept_failing: bool,
+    /// There is nothing to do while the check passes.
+    pub only_if_red: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    Queued,
     Planned,
     #[default]
     Running,
@@ -246,6 +273,11 @@ impl Run {
     pub fn verified(&self) -> bool {
         let was_undone = self.tasks.iter().any(|state| state.undone && state.status == TaskStatus::Done);
         self.status == Status::Done && self.evidence != Evidence::None && !was_undone
+    }
+
+    /// It was to work only on a red check, and found a green one.
+    pub fn is_needless(&self) -> bool {
+        self.options.only_if_red && self.baseline.as_ref().is_some_and(|check| check.passed)
     }
 
     /// The folder that it works in.

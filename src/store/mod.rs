@@ -4,6 +4,7 @@ mod calls;
 mod ledger;
 mod notes;
 mod questions;
+mod queue;
 mod reviews;
 mod runs;
 
@@ -17,12 +18,17 @@ use rusqlite_migration::{M, Migrations};
 
 pub use calls::{Breakdown, Call};
 pub use ledger::{Account, Amount, Ledger, Reservation, Scope};
+pub use queue::{Cause, JobState, Letter, Queued};
 pub use runs::RunSummary;
 
 use crate::error::{Error, IoContext, Result};
 
-const MIGRATIONS: &[M] =
-    &[M::up(include_str!("schema_1.sql")), M::up(include_str!("schema_2.sql")), M::up(include_str!("schema_3.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("schema_1.sql")),
+    M::up(include_str!("schema_2.sql")),
+    M::up(include_str!("schema_3.sql")),
+    M::up(include_str!("schema_4.sql")),
+];
 
 pub struct Store {
     folder: PathBuf,

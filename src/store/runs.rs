@@ -28,38 +28,18 @@ pub struct RunSummary {
     pub pruned: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub aside: bool,
+    pub job: Option<String>,
+    pub resume_after: Option<DateTime<Utc>>,
+    #[serde(default)]
+    pub awaits_answer: bool,
 }
 
 impl Store {
     /// Saves the run and the events that tell of its change, in one transaction.
     pub fn save(&self, run: &Run, events: &[Event]) -> Result<()> {
-        let summary = RunSummary {
-            run: run.id.clone(),
-            status: run.status,
-            verified: run.verified(),
-            evidence: run.evidence,
-            objective: crate::text::title(&run.objective, 200),
-            workspace: run.workspace.clone(),
-            started: run.started,
-            tasks_settled: run.tasks.iter().filter(|state| state.is_settled()).count(),
-            tasks_total: run.tasks.len(),
-            pruned: run.pruned,
-            aside: run.is_aside,
-        };
         let write = |connection: &mut Connection| {
             let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-            transaction.execute(
-                "INSERT INTO runs (id, workspace, status, unsettled, summary, record) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                 ON CONFLICT (id) DO UPDATE SET status = ?3, unsettled = ?4, summary = ?5, record = ?6",
-                params![
-                    run.id,
-                    run.workspace.to_string_lossy(),
-                    label(run.status),
-                    run.journal.is_some(),
-                    to_json(&summary)?,
-                    to_json(run)?
-                ],
-            )?;
+            write_run(&transaction, run)?;
             for event in events {
                 insert_event(&transaction, &run.id, event)?;
             }
@@ -100,7 +80,7 @@ impl Store {
     /// The latest run in the workspace that got further than a plan.
     pub fn last_worked(&self, workspace: &Path) -> Result<Option<Run>> {
         let query = &format!(
-            "SELECT record FROM runs WHERE workspace = ?1 AND status != 'planned' AND {LISTED} ORDER BY number DESC LIMIT 1"
+            "SELECT record FROM runs WHERE workspace = ?1 AND status NOT IN ('planned', 'queued') AND {LISTED} ORDER BY number DESC LIMIT 1"
         );
         Ok(self.select(query, [workspace.to_string_lossy()])?.pop())
     }
@@ -163,5 +143,37 @@ impl Store {
 fn insert_event(connection: &Connection, run: &str, event: &Event) -> Result<()> {
     connection
         .execute("INSERT INTO events (run, at, event) VALUES (?1, ?2, ?3)", params![run, now(), to_json(event)?])?;
+    Ok(())
+}
+
+pub(super) fn write_run(connection: &Connection, run: &Run) -> Result<()> {
+    let summary = RunSummary {
+        run: run.id.clone(),
+        status: run.status,
+        verified: run.verified(),
+        evidence: run.evidence,
+        objective: crate::text::title(&run.objective, 200),
+        workspace: run.workspace.clone(),
+        started: run.started,
+        tasks_settled: run.tasks.iter().filter(|state| state.is_settled()).count(),
+        tasks_total: run.tasks.len(),
+        pruned: run.pruned,
+        aside: run.is_aside,
+        job: run.job.clone(),
+        resume_after: run.resume_after,
+        awaits_answer: run.awaits_answer,
+    };
+    connection.execute(
+        "INSERT INTO runs (id, workspace, status, unsettled, summary, record) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                 ON CONFLICT (id) DO UPDATE SET status = ?3, unsettled = ?4, summary = ?5, record = ?6",
+        params![
+            run.id,
+            run.workspace.to_string_lossy(),
+            label(run.status),
+            run.journal.is_some(),
+            to_json(&summary)?,
+            to_json(run)?
+        ],
+    )?;
     Ok(())
 }

@@ -68,7 +68,7 @@ impl super::Workspace {
 
 impl Batch<'_> {
     pub fn put(&self, content: &[u8]) -> Result<BlobId> {
-        let id = BlobId(blake3::hash(content).to_hex()[..32].to_owned());
+        let id = id_of(blake3::hash(content));
         if self.0.prepare_cached("SELECT 1 FROM blobs WHERE id = ?1")?.exists([&id.0])? {
             return Ok(id);
         }
@@ -98,4 +98,13 @@ impl Batch<'_> {
         self.0.prepare_cached("REPLACE INTO stamps VALUES (?1, ?2, ?3)")?.execute([path, stamp, &blob.0])?;
         Ok(())
     }
+}
+
+fn id_of(hash: blake3::Hash) -> BlobId {
+    BlobId(hash.to_hex()[..32].to_owned())
+}
+
+/// The name that a file's content has, or would have, in a snapshot.
+pub fn content_id(file: &Path) -> Option<BlobId> {
+    Some(id_of(blake3::Hasher::new().update_reader(std::fs::File::open(file).ok()?).ok()?.finalize()))
 }

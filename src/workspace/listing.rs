@@ -1,6 +1,6 @@
 //! The files that a model may be told about.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use crate::path::RelPath;
@@ -10,17 +10,7 @@ const DOTENV_DEPTH: usize = 4;
 impl Workspace {
     /// Regular files, sorted, without those that are ignored, secret or rebuildable.
     pub fn files(&self) -> Vec<RelPath> {
-        let mut walker = ignore::WalkBuilder::new(&self.root);
-        // A workspace is often a folder that the repository around it ignores as a whole.
-        walker.hidden(false).parents(false).require_git(false).git_global(false);
-        walker.filter_entry(is_worth_entering);
-        let found = walker.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        let mut files: Vec<RelPath> = found
-            .filter_map(|entry| RelPath::below(&self.root, entry.path()))
-            .filter(|path| !path.is_secret())
-            .collect();
-        files.sort();
-        files
+        files_and_folders(&self.root).0
     }
 
     /// `.env` files near the top, which are usually ignored ones.
@@ -34,6 +24,25 @@ impl Workspace {
             .filter(RelPath::is_dotenv)
             .collect()
     }
+}
+
+/// The files as `Workspace::files` gives them, and the folders that were searched for them.
+pub fn files_and_folders(root: &Path) -> (Vec<RelPath>, Vec<PathBuf>) {
+    let mut walker = ignore::WalkBuilder::new(root);
+    // A workspace is often a folder that the repository around it ignores as a whole.
+    walker.hidden(false).parents(false).require_git(false).git_global(false);
+    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    for entry in walker.filter_entry(is_worth_entering).build().flatten() {
+        match entry.file_type() {
+            Some(kind) if kind.is_dir() => folders.push(entry.into_path()),
+            Some(kind) if kind.is_file() => {
+                files.extend(RelPath::below(root, entry.path()).filter(|path| !path.is_secret()))
+            }
+            _ => {}
+        }
+    }
+    files.sort();
+    (files, folders)
 }
 
 fn is_worth_entering(entry: &ignore::DirEntry) -> bool {

@@ -17,11 +17,13 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+pub use blobs::content_id;
 pub use branch::Repository;
 pub use comparison::{Comparison, Version};
 pub use git::git_version;
+pub use listing::files_and_folders;
 pub use lock::WorkspaceLock;
-pub use snapshot::Tree;
+pub use snapshot::{Tree, stamp};
 pub use stage::FileEdit;
 
 use crate::config::{SnapshotConfig, globs};
@@ -110,6 +112,10 @@ impl Workspace {
 
     pub fn exists(&self, path: &RelPath) -> bool {
         path.on_disk(&self.root).symlink_metadata().is_ok()
+    }
+
+    pub fn modified(&self, path: &RelPath) -> Option<std::time::SystemTime> {
+        path.on_disk(&self.root).symlink_metadata().ok()?.modified().ok()
     }
 
     pub fn is_folder(&self, path: &RelPath) -> bool {

@@ -182,7 +182,7 @@ fn mode(metadata: &Metadata) -> u32 {
 }
 
 /// Changes whenever the file does. `None` while the file is too fresh for that to hold.
-fn stamp(file: &Metadata) -> Option<String> {
+pub fn stamp(file: &Metadata) -> Option<String> {
     let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs().cast_signed());
     let age = now - file.ctime();
     // A fraction of a second in the time shows a finer clock.

@@ -45,6 +45,7 @@ fn evidence(run: &Run) -> String {
     let accepted = run.latest.as_ref().map_or(0, |check| check.accepted_failures.len());
     match (run.evidence, check) {
         _ if run.status != Status::Done => String::new(),
+        (_, Some(check)) if run.is_needless() => format!("{check} passes, so there was nothing to do."),
         _ if run.evidence != Evidence::None && !run.verified() => "Its work has since been undone.".to_owned(),
         (_, Some(check)) if accepted > 0 && run.verified() => {
             format!("{check} fails only in {} that failed at the start, as you accept.", counted(accepted, "test"))

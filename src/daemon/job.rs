@@ -1,0 +1,100 @@
+//! A schedule, watch or inbox: how it becomes a run, and how it backs off after failures.
+
+use std::path::PathBuf;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use tracing::{info, warn};
+
+use crate::config::{JobConfig, Overrides, Settings, When};
+use crate::engine::NewRun;
+use crate::error::Result;
+use crate::run::{Options, Run, Status};
+use crate::store::{Cause, JobState, Letter, Store, to_json};
+
+const FAILURES_BEFORE_REST: u32 = 3;
+/// At most 32 slots, or 32 minutes for a watch.
+const MAX_DOUBLINGS: u32 = 5;
+
+pub struct Job {
+    pub config: JobConfig,
+    pub key: String,
+    pub workspace: PathBuf,
+    settings: Settings,
+}
+
+impl Job {
+    pub fn new(config: &JobConfig, daemon: &Settings) -> Result<Self> {
+        let own_root = daemon.workspace_root()?;
+        let workspace = config.workspace.clone().map_or(own_root.clone(), |root| root.canonicalize().unwrap_or(root));
+        let budget = config.budget.iter().map(|(key, value)| format!("budget.{key}={value}"));
+        let setup = config.setup.iter().map(|setup| format!("setup={}", toml::Value::from(setup.as_str())));
+        let own = Overrides {
+            workspace: Some(workspace.clone()),
+            set: budget.chain(setup).collect(),
+            model: config.model.clone(),
+            is_borrowed: workspace != own_root,
+            ..Overrides::default()
+        };
+        let mut settings = daemon.clone();
+        settings.overrides = own.over(daemon.overrides.clone());
+        Ok(Self { key: Self::key_of(config, daemon), config: config.clone(), workspace, settings })
+    }
+
+    pub fn key_of(config: &JobConfig, settings: &Settings) -> String {
+        let file = settings.overrides.config.as_ref().and_then(|file| file.canonicalize().ok()).unwrap_or_default();
+        format!("{}#{}", file.display(), config.name)
+    }
+
+    /// A job that is new or was edited has missed nothing and failed never.
+    pub(super) fn register(&self, store: &Store, now: DateTime<Utc>) -> Result<()> {
+        if self.config.workspace.is_none() {
+            let _ = std::fs::create_dir_all(&self.workspace);
+        }
+        let (definition, old) = (to_json(&self.config)?, store.job(&self.key)?);
+        if old.definition == definition {
+            return Ok(());
+        }
+        let before: JobConfig = serde_json::from_str(&old.definition).unwrap_or_default();
+        let same_times = (&before.cron, &before.timezone) == (&self.config.cron, &self.config.timezone);
+        let last_slot = old.last_slot.filter(|_| same_times).or(Some(now));
+        store.save_job(&self.key, &JobState { definition, last_slot, missed: old.missed, ..JobState::default() })
+    }
+
+    /// `news` is what the run is told beside its objective.
+    pub(super) fn enqueue(
+        &self,
+        store: &Store,
+        state: &JobState,
+        objective: &str,
+        news: Option<String>,
+        letter: Option<Letter>,
+    ) -> Result<()> {
+        let JobConfig { name, check, allow_edit, commit, isolate, git_ref, when, .. } = self.config.clone();
+        let only_if_red = when == When::CheckFails;
+        let options = Options { yes: true, allow_edit, commit, isolate, git_ref, only_if_red, ..Options::default() };
+        let new = NewRun { objective: objective.to_owned(), check, options, ..NewRun::default() };
+        let run = new.into_run(&self.settings, self.workspace.clone())?;
+        let run = Run { status: Status::Queued, job: Some(name), instructions: news.into_iter().collect(), ..run };
+        store.enqueue(&run, &Cause { job: Some((&self.key, state)), letter })?;
+        info!(job = self.config.name, run = run.id, "queued");
+        Ok(())
+    }
+}
+
+/// Counts a run's end for its job.
+pub(super) fn record_end(store: &Store, key: &str, run: &Run) -> Result<()> {
+    let mut state = store.job(key)?;
+    state.failures = if run.status == Status::Failed { state.failures.saturating_add(1) } else { 0 };
+    (state.resting_slots, state.resting_until) = (0, None);
+    if let Some(doublings) = state.failures.checked_sub(FAILURES_BEFORE_REST) {
+        let rest: u32 = 1 << doublings.min(MAX_DOUBLINGS);
+        (state.resting_slots, state.resting_until) = (rest, Some(Utc::now() + TimeDelta::minutes(rest.into())));
+        let note = format!(
+            "it has failed {} times in a row and backs off: for {rest} slots of a schedule, or {rest} min of a watch",
+            state.failures
+        );
+        warn!(job = run.job, "{note}");
+        state.note = Some(note);
+    }
+    store.save_job(key, &state)
+}

@@ -1,0 +1,108 @@
+//! One run in a process of its own, so that its memory, its model and any crash go with it.
+
+use std::io::{BufRead, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{ChildStdin, Command, Stdio};
+use std::sync::mpsc::Sender;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use super::Message;
+use crate::config::{Overrides, Settings, state_folder};
+use crate::engine::{Engine, Front, Host};
+use crate::error::{Error, IoContext, Result};
+use crate::events::{Event, Question};
+use crate::run::Run;
+use crate::store::{Store, from_json, to_json};
+use crate::text::title;
+use crate::workspace::WorkspaceLock;
+
+/// The first line of a worker's input.
+#[derive(Serialize, Deserialize)]
+struct Order {
+    run: String,
+    overrides: Overrides,
+    /// The settings file as the daemon last accepted it; the one on disk may be broken.
+    settings_text: String,
+}
+
+pub(super) fn spawn(run: &str, settings: &Settings, messages: Sender<Message>) -> Result<Option<ChildStdin>> {
+    // This still works after the program's file has been replaced by an upgrade.
+    let program = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
+    let order =
+        Order { run: run.to_owned(), overrides: settings.overrides.clone(), settings_text: settings.text.clone() };
+    let order = to_json(&order)?;
+    let mut command = Command::new(program.cannot("find the program")?);
+    command.arg0("loopwright").args(["daemon", "--worker"]).env_remove("LOOPWRIGHT_LOG").process_group(0);
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().cannot("start a run")?;
+    let mut leash = child.stdin.take();
+    let run = run.to_owned();
+    std::thread::spawn(move || {
+        let failure = child.wait_with_output().ok().filter(|output| !matches!(output.status.code(), Some(0 | 1)));
+        let cause = failure.map(|output| match String::from_utf8_lossy(&output.stderr) {
+            said if said.is_empty() => format!("its process ended with {}", output.status),
+            said => title(&said, 500),
+        });
+        messages.send(Message::Exited { run, cause })
+    });
+    // If the process has died already, that is reported.
+    let _ = leash.as_mut().map(|leash| writeln!(leash, "{order}"));
+    Ok(leash)
+}
+
+/// The worker's side. The end of its input stops the run.
+pub fn work(cancel: CancellationToken) -> Result<()> {
+    let mut line = String::new();
+    std::io::stdin().lock().read_line(&mut line).cannot("read the daemon's order")?;
+    let order: Order = from_json(&line)?;
+    let on_end = cancel.clone();
+    std::thread::spawn(move || {
+        let _ = std::io::stdin().read(&mut [0]);
+        on_end.cancel();
+    });
+    let store = Store::open(&state_folder()?)?;
+    let run = store.find_run(Some(&order.run), "".as_ref())?;
+    let host = Host { front: &Nobody, cancel };
+    let engine = settings_for(&run, order).and_then(|settings| Engine::resume(settings, run.clone(), true, None, host));
+    match engine {
+        Ok(engine) => engine.drive().error.map_or(Ok(()), Err),
+        Err(error) if WorkspaceLock::is_held(&run.workspace, store.folder()) => Err(error),
+        Err(error) => crate::engine::refuse_to_start(&store, &run.id, error),
+    }
+}
+
+/// A run that was added without a settings file of its own borrows the daemon's.
+fn settings_for(run: &Run, Order { overrides, settings_text, .. }: Order) -> Result<Settings> {
+    let mut own = run.overrides.clone();
+    if own.config.is_some() && own.config != overrides.config {
+        return Settings::load(own.over(Overrides { config: None, ..overrides }));
+    }
+    if own.config.is_none() {
+        own.is_borrowed =
+            Settings::from_text(overrides.clone(), settings_text.clone())?.workspace_root()? != run.workspace;
+    }
+    Settings::from_text(own.over(overrides), settings_text)
+}
+
+struct Nobody;
+
+impl Front for Nobody {
+    fn event(&self, _: &Event) {}
+
+    fn streaming(&self, _: &str, _: &str) {}
+
+    fn is_attended(&self) -> bool {
+        false
+    }
+
+    fn poll_answer(&self, _: &Question, _: Duration) -> Option<String> {
+        None
+    }
+
+    fn edit(&self, _: &str) -> Result<String> {
+        Err(Error::usage("there is no terminal for an editor"))
+    }
+}

@@ -1,0 +1,67 @@
+//! A run as it is asked for. It can wait in the queue before anything is looked at or locked.
+
+use std::path::PathBuf;
+
+use crate::checklist::Checklist;
+use crate::config::{Settings, globs, state_folder};
+use crate::error::{Error, IoContext, Kind, Result};
+use crate::events::Event;
+use crate::run::{Options, Run, Status, Unstarted};
+use crate::store::{Cause, Store};
+
+#[derive(Debug, Default)]
+pub struct NewRun {
+    /// May be empty where a checklist is given.
+    pub objective: String,
+    pub checklist: Option<Checklist>,
+    pub check: Option<String>,
+    pub continues: bool,
+    pub options: Options,
+}
+
+impl NewRun {
+    pub fn into_run(self, settings: &Settings, workspace: PathBuf) -> Result<Run> {
+        let Self { objective, checklist, check, continues, options } = self;
+        let descriptions = checklist.iter().flat_map(|list| &list.tasks).map(|task| task.description.as_str());
+        let objective = Some(objective.trim().to_owned())
+            .filter(|given| !given.is_empty())
+            .unwrap_or_else(|| descriptions.collect::<Vec<_>>().join("\n"));
+        if objective.is_empty() {
+            return Err(Error::usage("the objective is empty")
+                .hint(r#"say what to do, as in: loopwright run "Add a --verbose flag""#));
+        }
+        globs(&options.allow_edit)?;
+        Ok(Run {
+            id: Run::new_id(),
+            workspace,
+            objective: settings.secrets().redact(&objective).into_owned(),
+            started: chrono::Utc::now(),
+            options,
+            overrides: settings.overrides.clone(),
+            unstarted: Some(Unstarted { checklist, check, continues }),
+            ..Run::default()
+        })
+    }
+
+    /// Leaves it for the daemon.
+    pub fn enqueue(self, settings: &Settings) -> Result<(Store, Run)> {
+        let mut run = self.into_run(settings, settings.workspace_root()?)?;
+        let made = std::fs::create_dir_all(&run.workspace).and_then(|()| run.workspace.canonicalize());
+        run.workspace = made.cannot("create the workspace")?;
+        super::delivery::prepare(&run)?;
+        (run.status, run.options.yes, run.overrides.workspace) = (Status::Queued, true, Some(run.workspace.clone()));
+        let store = Store::open(&state_folder()?)?;
+        store.enqueue(&run, &Cause::default())?;
+        Ok((store, run))
+    }
+}
+
+/// Fails a queued run that bad input keeps from starting, and gives that error back.
+pub fn refuse_to_start(store: &Store, id: &str, error: Error) -> Result<()> {
+    let mut run = store.find_run(Some(id), "".as_ref())?;
+    if run.status == Status::Queued && error.kind == Kind::Usage {
+        (run.status, run.reason) = (Status::Failed, Some(error.message.clone()));
+        store.save(&run, &[Event::finished(&run, Default::default())])?;
+    }
+    Err(error)
+}
