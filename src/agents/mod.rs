@@ -36,11 +36,8 @@ pub enum Role {
     Assigner,
     Relevance,
     Chat,
-    #[allow(dead_code)]
     Critic,
-    #[allow(dead_code)]
     Refiner,
-    #[allow(dead_code)]
     Reviewer,
     Worker(Agent),
 }

@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::Common;
 use super::view::Console;
-use crate::checklist::{self, Checklist};
+use crate::checklist::Checklist;
 use crate::engine::{Engine, NewRun};
 use crate::error::{Error, Result};
 use crate::run::Options;
@@ -95,8 +95,7 @@ impl Run {
 }
 
 fn read_checklist(file: &Path, max_tasks: usize) -> Result<Checklist> {
-    let checklist = crate::agents::lenient_json(&read_input(file)?).and_then(|json| checklist::parse(&json, max_tasks));
-    let checklist = checklist.and_then(|list| checklist::validate(&list).map(|()| list));
+    let checklist = crate::agents::planner::read_checklist(&read_input(file)?, max_tasks);
     checklist.map_err(|why| {
         Error::usage(format!("the checklist {} is not valid: {why}", file.display()))
             .hint(r#"the smallest one is {"tasks": [{"description": "…"}]}"#)

@@ -86,7 +86,6 @@ pub trait Front: Send + Sync {
     /// Waits a moment for that person's answer. Called again and again until there is one.
     fn poll_answer(&self, question: &Question, patience: Duration) -> Option<String>;
     /// Lets that person edit a text.
-    #[allow(dead_code)]
     fn edit(&self, text: &str) -> Result<String>;
 }
 

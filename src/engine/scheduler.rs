@@ -5,13 +5,12 @@ use std::sync::{Arc, mpsc};
 
 use super::Engine;
 use super::questions::POLL;
-use crate::checklist::TaskId;
+use crate::checklist::{MAX_JOBS, TaskId};
 use crate::error::{IoContext, Result};
 
 /// As much as the main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
-const MAX_JOBS: usize = 64;
 
 impl Engine<'_> {
     /// Returns when nothing more can move. After an error, the tasks under way are first let finish.
