@@ -10,7 +10,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use analysis::{MAX_JOBS, Analysis, analyze};
+pub use analysis::{Analysis, MAX_JOBS, analyze};
 pub use design::{Design, remarks};
 pub use parse::parse;
 pub use report::Document;

@@ -11,7 +11,6 @@ use crate::error::{IoContext, Result};
 /// As much as the main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
-
 impl Engine<'_> {
     /// Returns when nothing more can move. After an error, the tasks under way are first let finish.
     pub(super) fn perform_ready_tasks(&self) -> Result<()> {
