@@ -43,8 +43,8 @@ pub fn describe(event: &Event) -> Option<String> {
             paint(&format!("  · {name} {}{problem}", title(&words.join(" "), 120))).dim().to_string()
         }
         Event::PlanDrafted(draft) => return super::reflection::draft(draft),
-        Event::PlanCritiqued(critique) => return super::reflection::critique(critique),
-        Event::Reviewed(review) => return super::review::findings(review),
+        Event::PlanCritiqued(critique) => format!("\n{}", super::reflection::critique(critique)?),
+        Event::Reviewed(review) => format!("\n{}", super::review::findings(review)?),
         Event::InstructionAdded { text } => format!("  from now on: {}", inert(&title(text, 300))),
         Event::QuestionAnswered { answer, by_default: true, .. } => {
             paint(&format!("  nobody answered, so the default applies: {}", title(answer, 200))).yellow().to_string()

@@ -9,6 +9,7 @@ pub mod review;
 mod spending;
 mod summary;
 mod turns;
+mod wrap;
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
@@ -77,7 +78,8 @@ impl Console {
     pub fn conclude(&self, Finished { run, usage, error }: Finished) -> Result<()> {
         self.hide_live();
         if !self.json {
-            output::print_styled(&summary(&run, usage, Some(self.started.lock().elapsed())));
+            let summary = summary(&run, usage, Some(self.started.lock().elapsed()));
+            output::print_styled(&wrap::to_fit(&console::Term::stdout(), &summary));
         }
         error.map_or(Ok(()), |mut error| {
             if error.kind == crate::error::Kind::Interrupted {
@@ -96,7 +98,8 @@ impl Front for Console {
         let mut turns = self.turns.lock();
         for event in turns.admit(event) {
             let text = lines::describe(&event).filter(|_| !(self.hides_plan && matches!(event, Event::Planned { .. })));
-            match (&self.live, turns.attribute(&event, text)) {
+            match (&self.live, turns.attribute(&event, text).map(|text| wrap::to_fit(&console::Term::stderr(), &text)))
+            {
                 (Some(live), text) => live.lock().event(&event, text),
                 (None, text) => text.iter().for_each(|text| output::progress(text)),
             }
@@ -125,7 +128,8 @@ impl Front for Console {
             let text = if shows_all { &question.text } else { question.text.lines().next().unwrap_or_default() };
             let (text, choices) =
                 (style(inert(text)).bold().for_stderr(), style(question.kind.choices()).dim().for_stderr());
-            let _ = console::Term::stderr().write_str(&format!("\n{text}\n{choices}\n> "));
+            let terminal = console::Term::stderr();
+            let _ = terminal.write_str(&wrap::to_fit(&terminal, &format!("\n{text}\n{choices}\n> ")));
         }
         keyboard::read_line(patience, "quit")
     }
