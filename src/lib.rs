@@ -17,6 +17,7 @@ mod events;
 mod gate;
 mod intent;
 mod model;
+mod notice;
 mod path;
 mod question;
 mod rules;

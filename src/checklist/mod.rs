@@ -2,6 +2,7 @@
 
 mod analysis;
 mod design;
+pub mod markdown;
 mod parse;
 mod report;
 mod validate;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::markdown::{bullets, fenced, page, plain};
 use super::{Analysis, Checklist, Task, TaskId};
-use crate::text::{counted, inert, pattern, title};
+use crate::text::{counted, inert, title};
 
 /// A checklist with what is known around it.
 pub struct Document<'a> {
@@ -22,7 +23,7 @@ impl Document<'_> {
         let Checklist { design, tasks } = self.checklist;
         let mut overview = vec![format!("Objective: {}", plain(self.objective))];
         overview.extend((!design.overview.is_empty()).then(|| plain(&design.overview)));
-        overview.extend(self.check.map(|check| format!("The whole must pass:\n\n{}", command(check))));
+        overview.extend(self.check.map(|check| format!("The whole must pass:\n\n{}", fenced("sh", check))));
         let files: BTreeSet<String> = tasks.iter().filter_map(Task::single_file).collect();
         let mut cautions = design.cautions.clone();
         cautions.extend(self.findings.iter().map(|finding| format!("From the critic: {finding}")));
@@ -48,7 +49,7 @@ fn step(task: &Task) -> String {
     let file = task.file_path.iter().map(|path| format!("File: {path}"));
     let after = (!task.depends_on.is_empty()).then(|| format!("After: {}", ids(&task.depends_on, ", ")));
     parts.push(bullets(&file.chain(after).collect::<Vec<_>>()));
-    parts.extend(task.check.as_deref().map(|check| format!("Acceptance check:\n\n{}", command(check))));
+    parts.extend(task.check.as_deref().map(|check| format!("Acceptance check:\n\n{}", fenced("sh", check))));
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
 }
@@ -98,28 +99,6 @@ impl Analysis {
     }
 }
 
-fn page(heading: &str, sections: &[(&str, String)]) -> String {
-    let filled = sections.iter().filter(|(_, body)| !body.is_empty());
-    filled.fold(format!("# {heading}\n"), |page, (name, body)| format!("{page}\n## {name}\n\n{body}\n"))
-}
-
 fn ids(ids: &[TaskId], separator: &str) -> String {
     ids.iter().map(TaskId::to_string).collect::<Vec<_>>().join(separator)
-}
-
-fn bullets<'a>(lines: impl IntoIterator<Item = &'a String>) -> String {
-    lines.into_iter().map(|line| format!("- {}", plain(line))).collect::<Vec<_>>().join("\n")
-}
-
-/// One line in which nothing is markup.
-fn plain(text: &str) -> String {
-    let line = inert(&title(text, usize::MAX));
-    let line = pattern!(r"[\\`*\[\]<>#|&~$_]|^[-+=]").replace_all(&line, r"\$0");
-    pattern!(r"^([0-9]+)([.)](?: |$))").replace(&line, r"$1\$2").replace("://", r"\://")
-}
-
-fn command(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}sh\n{}\n{fence}", inert(text))
 }

@@ -1,7 +1,8 @@
 use chrono::{DateTime, Utc};
 use clap::Args;
 
-use super::{Common, signals};
+use super::service::{Manager, NATIVE_MANAGER, Service};
+use super::{Common, log, output, signals};
 use crate::daemon::{self, Clock};
 use crate::error::Result;
 
@@ -10,6 +11,9 @@ pub struct Daemon {
     /// Start the schedules' clock at this time, to try them out
     #[arg(long, value_name = "TIME", value_parser = super::schedule::parse_time)]
     from: Option<DateTime<Utc>>,
+    /// Print a service file that runs the daemon from this folder, and exit
+    #[arg(long, value_name = "MANAGER", num_args = 0..=1, default_missing_value = NATIVE_MANAGER, conflicts_with = "from")]
+    print_service: Option<Manager>,
     /// How the daemon starts each run
     #[arg(long, hide = true)]
     worker: bool,
@@ -22,7 +26,11 @@ impl Daemon {
             return daemon::work(cancel);
         }
         let settings = common.settings()?;
-        let _ = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).with_target(false).try_init();
+        if let Some(manager) = self.print_service {
+            output::print_styled(&Service::new(&settings, common.json)?.file_for(manager));
+            return Ok(());
+        }
+        log::hand_to_daemon(&settings, common.json)?;
         daemon::serve(settings, self.from.map(Clock::starting_at).unwrap_or_default(), &cancel)
     }
 }

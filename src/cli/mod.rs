@@ -2,11 +2,13 @@
 
 mod add;
 mod answer;
+mod artifacts;
 mod chat;
 mod config;
 mod daemon;
 mod doctor;
 mod init;
+mod log;
 mod output;
 mod plan;
 mod questions;
@@ -16,6 +18,7 @@ mod run;
 mod sandbox;
 mod schedule;
 mod search;
+mod service;
 mod show;
 mod signals;
 mod status;
@@ -173,7 +176,7 @@ fn every_assignment() -> Option<Vec<String>> {
 pub fn main() -> ExitCode {
     let Cli { command, mut common } = Cli::parse();
     common.set = every_assignment().unwrap_or(common.set);
-    output::start_logging();
+    log::start();
     execute(command, &common).inspect_err(output::report).unwrap_or_else(|error| error.kind.exit_code().into())
 }
 

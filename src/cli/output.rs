@@ -38,14 +38,3 @@ pub fn report(error: &Error) {
         progress(&format!("  hint: {}", inert(hint)));
     }
 }
-
-/// `LOOPWRIGHT_LOG=debug` logs to standard error. Other crates stay silent: they log bodies unredacted.
-pub fn start_logging() {
-    use tracing_subscriber::prelude::*;
-    if let Some(level) = std::env::var("LOOPWRIGHT_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
-        let ours = tracing_subscriber::filter::Targets::new().with_target("loopwright", level);
-        let lines =
-            tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(console::colors_enabled_stderr());
-        tracing_subscriber::registry().with(lines).with(ours).init();
-    }
-}

@@ -1,6 +1,7 @@
 use clap::Args;
 
 use super::Common;
+use super::artifacts::Artifacts;
 use super::view::Console;
 use crate::config::Settings;
 use crate::engine::{Engine, Finished, Front};
@@ -17,11 +18,14 @@ pub struct Resume {
     /// How many independent tasks may be under way at once
     #[arg(short, long, value_name = "N")]
     jobs: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    artifacts: Artifacts,
 }
 
 impl Resume {
     pub fn execute(self, common: &Common) -> Result<()> {
         let (store, run) = common.find_run(self.run.as_deref())?;
+        let artifacts = self.artifacts.checked()?;
         let console = Console::new(common.json);
         if run.status.has_ended() {
             let usage = store.usage(&run.id)?;
@@ -30,10 +34,10 @@ impl Resume {
                 Error::failed(format!("this run has ended: {reason}"))
                     .hint("`loopwright run --continue` follows on from it")
             });
-            return console.conclude(Finished { run, usage, error });
+            return artifacts.conclude(&console, &common.settings()?, Finished { run, usage, error });
         }
         let settings = Settings::load(common.overrides().over(run.overrides.clone()))?;
-        let finished = Engine::resume(settings, run, self.yes, self.jobs, console.host()?)?.drive();
-        console.conclude(finished)
+        let finished = Engine::resume(settings.clone(), run, self.yes, self.jobs, console.host()?)?.drive();
+        artifacts.conclude(&console, &settings, finished)
     }
 }

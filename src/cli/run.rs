@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::Common;
+use super::artifacts::Artifacts;
 use super::view::Console;
 use crate::checklist::Checklist;
 use crate::engine::{Engine, NewRun};
@@ -32,6 +33,8 @@ pub struct Objective {
 pub struct Run {
     #[command(flatten)]
     request: Request,
+    #[command(flatten)]
+    artifacts: Artifacts,
 }
 
 /// What `run` and `add` both take.
@@ -88,9 +91,10 @@ impl Run {
     pub fn execute(self, common: &Common) -> Result<()> {
         let settings = common.settings()?;
         let new = self.request.read(&settings)?;
+        let artifacts = self.artifacts.checked()?;
         let console = Console::new(common.json);
-        let finished = Engine::start(settings, new, console.host()?)?.drive();
-        console.conclude(finished)
+        let finished = Engine::start(settings.clone(), new, console.host()?)?.drive();
+        artifacts.conclude(&console, &settings, finished)
     }
 }
 

@@ -5,6 +5,7 @@ use super::status::true_status;
 use super::view::{breakdown, reflection, summary};
 use super::{Common, output};
 use crate::checklist::TaskId;
+use crate::engine::{current_report, report_path};
 use crate::error::Result;
 use crate::events::{Event, SeenChunk};
 use crate::run::{Change, Run, TaskState};
@@ -24,6 +25,9 @@ pub struct Show {
     /// Print every draft of the plan, and what the critic said of it
     #[arg(long, conflicts_with_all = ["diff", "calls", "task"])]
     plan: bool,
+    /// Print the Markdown report
+    #[arg(long, conflicts_with_all = ["diff", "calls", "plan", "task"])]
+    report: bool,
     /// Only this task, with the code that it was shown
     #[arg(long, value_name = "ID")]
     task: Option<TaskId>,
@@ -41,6 +45,7 @@ impl Show {
             run.refuse_if_pruned()?;
         }
         let diff = self.diff.then(|| diff_of(common, &store, &run)).transpose()?;
+        let report = self.report.then(|| report_now(common, &store, &run)).transpose()?;
         let mut calls = if self.calls { store.calls(&run.id)? } else { Vec::new() };
         calls.retain(|call| self.task.is_none() || call.task == self.task);
         let (usage, events) = (store.usage(&run.id)?, store.events(&run.id)?);
@@ -54,11 +59,16 @@ impl Show {
                 "resume_after": run.resume_after, "kept": run.kept, "reviews": run.reviews, "branch": run.branch(), "pruned": run.pruned, "usage": usage,
                 "usage_by": parts, "tasks": tasks,
             });
+            let saved = Some(report_path(&store, &run.id)).filter(|path| path.is_file());
+            shown["report"] = json!(saved.map(|path| path.display().to_string()));
+            report.into_iter().for_each(|report| shown["report_text"] = report.into());
             diff.into_iter().for_each(|diff| shown["diff"] = diff.into());
             self.calls.then(|| shown["calls"] = json!(calls));
             self.plan.then(|| shown["drafts"] = json!(run.reflection.drafts));
             self.plan.then(|| shown["critiques"] = json!(run.reflection.critiques));
             output::print_json(&shown);
+        } else if let Some(report) = report {
+            output::print(&report);
         } else if self.plan && run.reflection.drafts.is_empty() {
             output::print("This run has no drafts. `loopwright show` lists its tasks.");
         } else if self.plan {
@@ -90,6 +100,11 @@ impl Show {
         }
         Ok(())
     }
+}
+
+fn report_now(common: &Common, store: &Store, run: &Run) -> Result<String> {
+    let settings = common.settings()?;
+    current_report(store, &settings.with_webhook(settings.secrets()).redact_within(run.clone()))
 }
 
 /// Includes work that was taken back, so that it is never out of reach.

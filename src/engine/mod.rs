@@ -23,6 +23,7 @@ mod notes;
 mod permission;
 mod planning;
 mod pool;
+mod publishing;
 mod quality;
 mod questions;
 mod reflection;
@@ -58,7 +59,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use chat::Chat;
-pub use report::report_of;
+pub use report::{current_report, late_warnings, report_of, report_path};
 pub use request::{NewRun, refuse_to_start};
 pub use search::search;
 pub use setup::Host;
@@ -202,6 +203,9 @@ impl Engine<'_> {
     fn tell(&self, event: &Event) {
         self.keep_time(event);
         self.front.event(event);
+        if let Event::QuestionAsked { id, .. } = event {
+            self.notify_of_question(*id);
+        }
     }
 
     fn warn(&self, message: impl Into<String>) -> Result<()> {

@@ -62,6 +62,9 @@ pub fn refuse_to_start(store: &Store, id: &str, error: Error) -> Result<()> {
     if run.status == Status::Queued && error.kind == Kind::Usage {
         (run.status, run.reason) = (Status::Failed, Some(error.message.clone()));
         store.save(&run, &[Event::finished(&run, Default::default())])?;
+        let settings = Settings::load(run.overrides.clone()).ok();
+        let secrets = settings.as_ref().map(Settings::secrets).unwrap_or_default();
+        super::publishing::publish(store, settings.as_ref(), &secrets.redact_within(run));
     }
     Err(error)
 }

@@ -1,4 +1,4 @@
-//! Prunes the snapshots and logs of old runs. Their records, their usage and kept copies stay.
+//! Prunes the snapshots, logs and reports of old runs. Their records, their usage and kept copies stay.
 
 use std::collections::HashSet;
 
@@ -24,6 +24,7 @@ impl Site {
         }
         for id in expired {
             let run = self.store.find_run(Some(&id), root)?;
+            let _ = std::fs::remove_file(super::report_path(&self.store, &id));
             self.store.prune(&Run { pruned: true, undos: Vec::new(), ..run })?;
         }
         let mut needed = HashSet::new();

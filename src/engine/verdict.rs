@@ -104,6 +104,7 @@ impl Engine<'_> {
         if run.status.has_ended() {
             self.workspace.discard_if_copy();
         }
+        self.publish(&run, error.as_ref().is_some_and(|error| error.kind == Kind::Interrupted));
         Finished { run, usage, error }
     }
 }

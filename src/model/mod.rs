@@ -3,7 +3,7 @@
 #[cfg(feature = "embedded")]
 mod embedded;
 mod embeddings;
-mod http;
+pub mod http;
 mod local;
 mod text_form;
 

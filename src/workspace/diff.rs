@@ -10,6 +10,13 @@ impl Workspace {
         changes.iter().filter(|change| !change.is_folder()).map(|change| self.diff_file(change)).collect()
     }
 
+    /// How many lines were added and removed, where both sides are text.
+    pub fn lines_changed(&self, Change { before, after, .. }: &Change) -> Option<(usize, usize)> {
+        let diff = hunks(&self.text_of(before.as_ref()).ok()??, &self.text_of(after.as_ref()).ok()??);
+        let count = |sign| diff.lines().filter(|line| line.starts_with(sign)).count();
+        Some((count('+'), count('-')))
+    }
+
     fn diff_file(&self, Change { path, before, after }: &Change) -> Result<String> {
         let side = |entry: &Option<Entry>, prefix: &str| {
             if entry.is_some() { format!("{prefix}/{path}") } else { "/dev/null".to_owned() }

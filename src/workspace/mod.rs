@@ -8,6 +8,7 @@ mod diff;
 mod git;
 mod listing;
 mod lock;
+mod patch;
 mod repository;
 mod snapshot;
 mod space;

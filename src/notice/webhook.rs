@@ -1,0 +1,39 @@
+//! A notice as JSON that Slack's incoming webhooks take.
+
+use std::time::Duration;
+
+use reqwest::{StatusCode, Url};
+use serde_json::json;
+
+use super::Notice;
+
+const PAUSE_BEFORE_RETRY: Duration = Duration::from_millis(500);
+
+pub fn post(url: &Url, notice: &Notice, timeout: Duration) -> Result<(), String> {
+    let mut body = json!(notice);
+    body["text"] = notice.message.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").into();
+    // A link that a model wrote must not be fetched for a preview.
+    for switch in ["mrkdwn", "unfurl_links", "unfurl_media"] {
+        body[switch] = false.into();
+    }
+    let client = crate::model::http::client(url).map_err(|error| error.message)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|cause| cause.to_string())?;
+    let attempt = || {
+        let sent = runtime.block_on(async { client.post(url.clone()).json(&body).timeout(timeout).send().await });
+        sent.map(|response| response.status())
+    };
+    let mut outcome = attempt();
+    if !outcome.as_ref().is_ok_and(|&status| !status.is_server_error() && status != StatusCode::TOO_MANY_REQUESTS) {
+        std::thread::sleep(PAUSE_BEFORE_RETRY);
+        outcome = attempt();
+    }
+    // Dropping it would wait for a name lookup that hangs.
+    runtime.shutdown_background();
+    match outcome {
+        Ok(status) if status.is_success() => Ok(()),
+        Ok(status) => Err(format!("it answered {status}")),
+        Err(cause) if cause.is_timeout() => Err("it did not answer in time".to_owned()),
+        Err(cause) => Err(cause.without_url().to_string()),
+    }
+}

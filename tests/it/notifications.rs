@@ -1,0 +1,61 @@
+//! `[notify]`: the webhook and the command.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{self, Receiver};
+
+use crate::support::*;
+
+/// A webhook that answers with these statuses in turn: its URL, and the bodies that it got.
+fn webhook(statuses: &'static [u16]) -> (String, Receiver<Value>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (url, (sender, bodies)) = (format!("http://{}/hidden-path", listener.local_addr().unwrap()), mpsc::channel());
+    std::thread::spawn(move || {
+        for (status, stream) in statuses.iter().zip(listener.incoming()) {
+            let mut stream = BufReader::new(stream.unwrap());
+            let head = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+            let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse::<usize>().ok()).max();
+            let mut body = vec![0; length.unwrap()];
+            stream.read_exact(&mut body).unwrap();
+            sender.send(serde_json::from_slice(&body).unwrap()).unwrap();
+            write!(stream.get_mut(), "HTTP/1.1 {status} X\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").unwrap();
+        }
+    });
+    (url, bodies)
+}
+
+#[test]
+fn the_webhook_gets_escaped_text_and_a_second_try() {
+    let (project, (url, bodies)) = (Project::new(), webhook(&[503, 200]));
+    project.write("agent.toml", "[notify]\nwebhook_env = 'HOOK'").write(".env", format!("HOOK={url}"));
+    project.model.always("code_writer", fenced("a"));
+    project.run_tasks(&[with(write_task("a.txt"), "description", "Write <!channel>")], &[]).exits(0);
+    let body = bodies.try_iter().nth(1).unwrap();
+    assert_eq!([&body["event"], &body["report"]], [&json!("done"), &project.show()["report"]]);
+    assert_mentions(body["text"].as_str().unwrap(), &["&lt;!channel&gt;", "not verified"]);
+}
+
+#[test]
+fn failed_notifications_only_warn_and_hide_the_url() {
+    let (project, (url, _bodies)) = (Project::new(), webhook(&[404]));
+    project.write("agent.toml", format!("[notify]\nwebhook = '{url}'\ncommand = 'sleep 600'\ntimeout = '1s'"));
+    project.model.always("code_writer", fenced("a"));
+    let outcome = project.run_tasks(&[write_task("a.txt")], &[]).exits(0).mentions(&["webhook failed", "end in time"]);
+    assert_eq!(outcome.finished()["status"], "done");
+    let settings = project.cli(&["config", "show"]).exits(0).stdout;
+    assert!(!(outcome.stderr + &settings).contains("hidden-path"));
+}
+
+#[test]
+fn the_command_hears_of_a_question_once_and_runs_elsewhere() {
+    let project = Project::new();
+    let script = r#"touch stray; (echo "$LOOPWRIGHT_EVENT"; cat) >> "$HOME/heard""#;
+    project.write("agent.toml", format!("[notify]\ncommand = '{script}'"));
+    project.model.always("planner", plan(&[write_task("a.txt")]));
+    project.cli(&["run", "Write a.txt"]).exits(3);
+    project.cli(&["resume"]).exits(3);
+    let heard = project.read("../home/heard");
+    let input: Value = serde_json::from_str(heard.strip_prefix("question\n").unwrap()).unwrap();
+    assert_eq!(input["question"], project.question()["id"]);
+    assert_eq!(project.files(), ["agent.toml"]);
+}
