@@ -19,7 +19,7 @@ pub struct Job {
     pub config: JobConfig,
     pub key: String,
     pub workspace: PathBuf,
-    settings: Settings,
+    pub(super) settings: Settings,
 }
 
 impl Job {
@@ -74,7 +74,11 @@ impl Job {
         let options = Options { yes: true, allow_edit, commit, isolate, git_ref, only_if_red, ..Options::default() };
         let new = NewRun { objective: objective.to_owned(), check, options, ..NewRun::default() };
         let run = new.into_run(&self.settings, self.workspace.clone())?;
-        let run = Run { status: Status::Queued, job: Some(name), instructions: news.into_iter().collect(), ..run };
+        let mut run = Run { status: Status::Queued, job: Some(name), instructions: news.into_iter().collect(), ..run };
+        // Among a thousand runs in a day, two may well draw the same id.
+        while store.find_run(Some(&run.id), &self.workspace).is_ok() {
+            run.id = Run::new_id();
+        }
         store.enqueue(&run, &Cause { job: Some((&self.key, state)), letter })?;
         info!(job = self.config.name, run = run.id, "queued");
         Ok(())

@@ -24,6 +24,8 @@ pub(super) struct Supervisor {
     working: HashMap<String, Worker>,
     /// Runs that stopped short: how long the last delay was, and when it ends.
     delayed: HashMap<String, (Duration, Instant)>,
+    /// How many tasks each run had settled when it was last started.
+    progress: HashMap<String, usize>,
     /// Runs that were resumed for an answer, and have not yet acted on it.
     tried_with_answer: HashSet<String>,
     messages: Sender<Message>,
@@ -43,6 +45,7 @@ impl Supervisor {
         Self {
             working: HashMap::new(),
             delayed: HashMap::new(),
+            progress: HashMap::new(),
             tried_with_answer: HashSet::new(),
             messages,
             version: 0,
@@ -96,7 +99,8 @@ impl Supervisor {
                 "ended"
             );
             report.iter().for_each(|place| super::inbox::deliver_report(store, &run, place));
-            job.as_ref().map(|key| job::record_end(store, key, &run)).transpose()?;
+            // An inbox does not back off: each of its files is another objective.
+            job.as_ref().filter(|_| report.is_none()).map(|key| job::record_end(store, key, &run)).transpose()?;
             store.dequeue(&run.id)?;
         }
         Ok(!queue.is_empty())
@@ -111,6 +115,7 @@ impl Supervisor {
         let is_queued = |run: &str| queue.iter().any(|entry| entry.summary.run == run);
         self.tried_with_answer.retain(|run| queue.iter().any(|entry| entry.is_answered && entry.summary.run == *run));
         self.delayed.retain(|run, _| is_queued(run));
+        self.progress.retain(|run, _| is_queued(run));
         self.working.iter_mut().filter(|(run, _)| !is_queued(run)).for_each(|(_, worker)| worker.leash = None);
         for entry in &queue {
             let (run, workspace) = (&entry.summary.run, &entry.summary.workspace);
@@ -145,6 +150,10 @@ impl Supervisor {
 
     fn launch(&mut self, Queued { summary, is_answered, .. }: &Queued, settings: &Settings) {
         let run = &summary.run;
+        // Delays grow only while a run gets nowhere.
+        if self.progress.insert(run.clone(), summary.tasks_settled) != Some(summary.tasks_settled) {
+            self.delayed.remove(run);
+        }
         self.tried_with_answer.extend(is_answered.then(|| run.clone()));
         match worker::spawn(run, settings, self.messages.clone()) {
             Ok(leash) => {

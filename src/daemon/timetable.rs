@@ -15,6 +15,8 @@ use crate::store::Store;
 
 /// A slot that is older than this when it is noticed was missed.
 const GRACE: TimeDelta = TimeDelta::seconds(60);
+/// A clock that went back by less repeats no slot. One that went back by more was wrong before.
+const LONGEST_SETBACK: TimeDelta = TimeDelta::hours(3);
 const MAX_COUNTED_MISSES: usize = 10_000;
 
 /// The time by which schedules go.
@@ -106,6 +108,11 @@ impl Schedule {
     fn fire(&self, store: &Store, now: DateTime<Utc>) -> Result<bool> {
         let (job, mut state) = (&self.job, store.job(&self.job.key)?);
         let since = state.last_slot.unwrap_or(now);
+        if since - now > LONGEST_SETBACK {
+            warn!(job = job.config.name, "the clock has gone back from {}", since.format("%F %R UTC"));
+            state.last_slot = Some(now);
+            return store.save_job(&job.key, &state).map(|()| false);
+        }
         let slots = |from| {
             std::iter::successors(self.cron.after(from), |slot| self.cron.after(*slot)).take_while(|slot| *slot <= now)
         };

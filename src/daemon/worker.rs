@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::Message;
+use super::{Job, Message};
 use crate::config::{Overrides, Settings, state_folder};
 use crate::engine::{Engine, Front, Host};
 use crate::error::{Error, IoContext, Result};
@@ -68,6 +68,8 @@ pub fn work(cancel: CancellationToken) -> Result<()> {
     let host = Host { front: &Nobody, cancel };
     let engine = settings_for(&run, order).and_then(|settings| Engine::resume(settings, run.clone(), true, None, host));
     match engine {
+        // It was stopped while this process was starting.
+        Ok(_) if !store.is_queued(&run.id)? => Ok(()),
         Ok(engine) => engine.drive().error.map_or(Ok(()), Err),
         Err(error) if WorkspaceLock::is_held(&run.workspace, store.folder()) => Err(error),
         Err(error) => crate::engine::refuse_to_start(&store, &run.id, error),
@@ -75,14 +77,22 @@ pub fn work(cancel: CancellationToken) -> Result<()> {
 }
 
 /// A run that was added without a settings file of its own borrows the daemon's.
-fn settings_for(run: &Run, Order { overrides, settings_text, .. }: Order) -> Result<Settings> {
+fn settings_for(run: &Run, Order { mut overrides, settings_text, .. }: Order) -> Result<Settings> {
     let mut own = run.overrides.clone();
+    let daemon = Settings::from_text(overrides.clone(), settings_text.clone())?;
+    // The run keeps what it is given, so these would pile up with each resumption.
+    overrides.set.retain(|assignment| !own.set.contains(assignment));
     if own.config.is_some() && own.config != overrides.config {
         return Settings::load(own.over(Overrides { config: None, ..overrides }));
     }
+    // A job's run follows its job as that is now, so that a raised budget lets it go on.
+    let mut jobs = daemon.config.schedule.iter().chain(&daemon.config.watch).chain(&daemon.config.inbox);
+    let job = jobs.find(|job| Some(&job.name) == run.job.as_ref()).map(|job| Job::new(job, &daemon)).transpose()?;
+    if let Some(job) = job.filter(|job| job.workspace == run.workspace) {
+        return Settings::from_text(job.settings.overrides, settings_text);
+    }
     if own.config.is_none() {
-        own.is_borrowed =
-            Settings::from_text(overrides.clone(), settings_text.clone())?.workspace_root()? != run.workspace;
+        own.is_borrowed = daemon.workspace_root()? != run.workspace;
     }
     Settings::from_text(own.over(overrides), settings_text)
 }

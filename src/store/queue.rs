@@ -84,6 +84,10 @@ impl Store {
         Ok(was_queued)
     }
 
+    pub fn is_queued(&self, run: &str) -> Result<bool> {
+        Ok(self.connection.lock().prepare_cached("SELECT 1 FROM queue WHERE run = ?1")?.exists([run])?)
+    }
+
     pub fn has_queued(&self, job: &str) -> Result<bool> {
         Ok(self.connection.lock().prepare_cached("SELECT 1 FROM queue WHERE job = ?1")?.exists([job])?)
     }

@@ -12,6 +12,7 @@ mod commands;
 mod commit;
 mod context;
 mod crashes;
+mod daemon;
 mod defaults;
 #[cfg(target_os = "linux")]
 mod doctor;

@@ -32,6 +32,16 @@ impl Running {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Waits until standard error has held `words` so many times.
+    #[track_caller]
+    pub fn wait_for_log(&self, words: &str, times: usize) {
+        wait_for(words, || (self.output()[1].matches(words).count() >= times).then_some(()));
+    }
+
     pub fn wait(mut self) -> Outcome {
         let status = wait_for("the program to exit", || self.child.try_wait().unwrap());
         let [stdout, stderr] = self.output();
