@@ -38,6 +38,15 @@ pub enum Event {
     InstructionAdded {
         text: String,
     },
+    LessonsRecalled {
+        task: Option<TaskId>,
+        lessons: Vec<String>,
+    },
+    LessonLearned {
+        task: TaskId,
+        lesson: String,
+        text: String,
+    },
     TaskStarted {
         task: TaskId,
         description: String,

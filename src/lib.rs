@@ -16,6 +16,7 @@ mod error;
 mod events;
 mod gate;
 mod intent;
+mod memory;
 mod model;
 mod notice;
 mod path;

@@ -11,13 +11,17 @@ pub const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 /// Reads a file that a person wrote, whatever editor saved it, as clean text with `\n` line ends.
 pub fn read_input(path: &Path) -> Result<String> {
+    read_input_up_to(path, MAX_INPUT_BYTES >> 20)
+}
+
+pub fn read_input_up_to(path: &Path, mebibytes: u64) -> Result<String> {
     let unreadable = |cause: &dyn std::fmt::Display| Error::usage(format!("cannot read {}: {cause}", path.display()));
     let mut bytes = Vec::new();
     std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take((mebibytes << 20) + 1).read_to_end(&mut bytes))
         .map_err(|cause| unreadable(&cause).hint("check the path"))?;
-    if bytes.len() as u64 > MAX_INPUT_BYTES {
-        return Err(unreadable(&"it is larger than the limit of 1 MiB").hint("shorten it"));
+    if bytes.len() as u64 > mebibytes << 20 {
+        return Err(unreadable(&format!("it is larger than the limit of {mebibytes} MiB")).hint("shorten it"));
     }
     let text = decode(&bytes).ok_or_else(|| unreadable(&"it is not text").hint("save it as UTF-8"))?;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))

@@ -87,6 +87,7 @@ pub struct Guidance {
     /// The workspace's AGENTS.md.
     pub guide: String,
     pub instructions: Vec<String>,
+    pub lessons: Vec<String>,
 }
 
 /// What every worker is told.

@@ -9,6 +9,7 @@ mod daemon;
 mod doctor;
 mod init;
 mod log;
+mod memory;
 mod output;
 mod plan;
 mod questions;
@@ -98,6 +99,9 @@ enum Command {
     /// Talk about the workspace, and start runs from the conversation
     #[command(after_help = "Example:\n  echo \"Where is the retry logic?\" | loopwright chat")]
     Chat(chat::Chat),
+    /// List and tend the lessons that runs have learned
+    #[command(subcommand, after_help = "Example:\n  loopwright memory add \"Migrations live in db/versions\"")]
+    Memory(memory::Memory),
     /// Write a commented agent.toml, and offer a local model server that is running
     #[command(after_help = "Example:\n  loopwright init")]
     Init(init::Init),
@@ -192,6 +196,7 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Add(add) => add.execute(common),
         Command::Stop(stop) => stop.execute(common),
         Command::Schedule(schedule) => schedule.execute(common),
+        Command::Memory(memory) => memory.execute(common),
         Command::Undo(undo) => undo.execute(common),
         Command::Run(run) => run.execute(common),
         Command::Plan(plan) => plan.execute(common),

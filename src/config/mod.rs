@@ -10,6 +10,7 @@ mod lineup;
 mod load;
 mod locations;
 mod logging;
+mod memory;
 mod notifications;
 mod planning;
 mod questions;
@@ -38,6 +39,7 @@ pub use lineup::{Lineup, NamedModel};
 pub use load::{Overrides, Settings};
 pub use locations::state_folder;
 pub use logging::{LogConfig, LogFormat};
+pub use memory::MemoryConfig;
 pub use notifications::{NotifyConfig, Occasion};
 pub use planning::PlanningConfig;
 pub use questions::{Fallback, QuestionRules};
@@ -72,6 +74,7 @@ pub struct Config {
     pub commands: crate::rules::CommandRules,
     pub snapshots: SnapshotConfig,
     pub retention: Retention,
+    pub memory: MemoryConfig,
     pub daemon: DaemonConfig,
     pub log: LogConfig,
     pub notify: NotifyConfig,

@@ -17,3 +17,4 @@ pub use excerpt::{Excerpt, file_list};
 pub use index::Index;
 pub use packer::{Packer, Why};
 pub use rank::Hit;
+pub use terms::for_each_term;

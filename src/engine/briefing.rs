@@ -119,12 +119,14 @@ impl Engine<'_> {
         const MAX_GUIDE_BYTES: usize = 32_000;
         let file = self.workspace.resolve("AGENTS.md").ok().filter(|path| !path.is_secret());
         let guide = file.and_then(|path| self.workspace.text(&path)).unwrap_or_default();
+        let lessons = self.lessons_for(task);
         let run = self.run.lock();
         let allowed = run.permits.iter().filter(|permit| permit.task == task && permit.allowed == Some(true));
         let allowed = allowed.map(|permit| format!("you may run exactly this command: {}", permit.script));
         Guidance {
             guide: clip(guide.trim(), (self.context_bytes() / 4).min(MAX_GUIDE_BYTES)),
             instructions: run.instructions.iter().cloned().chain(allowed).collect(),
+            lessons,
         }
     }
 

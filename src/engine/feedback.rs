@@ -55,6 +55,7 @@ impl Engine<'_> {
             Decision::Change(description) => description,
             Decision::Keep => task.description.clone(),
         };
+        self.learn_from_correction(task, &guidance);
         // The worker gets the user's own words too, in case the rewrite lost something.
         let context =
             task.context.iter().cloned().chain([format!("The user adds: {guidance}")]).collect::<Vec<_>>().join("\n");

@@ -18,6 +18,7 @@ mod footing;
 mod gate;
 mod gathering;
 mod history;
+mod lessons;
 mod looks;
 mod notes;
 mod permission;
@@ -63,6 +64,7 @@ pub use report::{current_report, late_warnings, report_of, report_path};
 pub use request::{NewRun, refuse_to_start};
 pub use search::search;
 pub use setup::Host;
+pub use site::known_secrets;
 pub use trial::Trial;
 pub use undo::{Undone, undo};
 pub use verdict::Finished;
@@ -97,6 +99,7 @@ pub struct Engine<'h> {
     workspace: Workspace,
     index: crate::context::Index,
     embedder_failed: std::sync::atomic::AtomicBool,
+    recalled: Mutex<std::collections::HashMap<Option<crate::checklist::TaskId>, Vec<crate::memory::Lesson>>>,
     sandbox: Sandbox,
     pool: pool::Pool,
     /// The model that writes the code, with the profile of the run.

@@ -125,6 +125,7 @@ impl<'h> Engine<'h> {
             sandbox,
             index: crate::context::Index::of(&workspace),
             embedder_failed: false.into(),
+            recalled: Mutex::default(),
             landing: Mutex::default(),
             asking: Default::default(),
             quality: Mutex::default(),

@@ -37,3 +37,9 @@ pub(super) fn secrets_of(workspace: &Workspace, settings: &Settings) -> Secrets 
     }
     secrets
 }
+
+/// For work outside a run, where the workspace need not exist.
+pub fn known_secrets(settings: &Settings) -> Result<Secrets> {
+    let opened = Workspace::open(&settings.workspace_root()?, &state_folder()?, &settings.config.snapshots);
+    Ok(opened.map_or_else(|_| settings.secrets(), |workspace| secrets_of(&workspace, settings)))
+}

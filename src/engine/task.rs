@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::Engine;
 use super::attempt::Attempt;
 use super::gate::Rejection;
+use super::lessons::Misstep;
 use super::routing::Route;
 use super::worker::{Proposal, Worker};
 use crate::checklist::TaskId;
 use crate::error::{Kind, Result};
 use crate::events::{Event, QuestionKind};
 use crate::intent::Intent;
+use crate::memory::Fault;
 use crate::run::TaskState;
 use crate::text::clip;
 
@@ -114,6 +116,10 @@ impl Engine<'_> {
         let mut worker = Worker::new(self, state, &intent, route);
         let mut rejected: Vec<(Option<Result<Proposal, String>>, Rejection)> = Vec::new();
         let mut repeats = 0;
+        let failure = run.latest.as_ref().filter(|check| state.is_repair && !check.passed);
+        let repaired = failure.map(|check| Fault::of(&format!("the check fails:\n{}", check.output)));
+        let mut missteps: Vec<_> =
+            repaired.map(|fault| Misstep { fault, command: None, changes: Vec::new() }).into_iter().collect();
         for number in 1..=attempts {
             let (proposal, verdict) = self.transaction(|attempt| {
                 let proposal = match state.awaited_command.clone().filter(|_| number == 1) {
@@ -129,6 +135,17 @@ impl Engine<'_> {
                     (_, Err(problem)) => Some(Rejection::Refused(problem.clone())),
                     (_, Ok(proposal)) => self.submit(attempt, state, &intent, proposal)?,
                 };
+                match (&verdict, &proposal) {
+                    (None, _) => self.learn_from_tries(&state.task, &missteps, proposal.as_ref().ok()),
+                    (Some(rejection), Ok(proposal)) if !matches!(rejection, Rejection::NoChange) => {
+                        missteps.push(Misstep {
+                            fault: Fault::of(&rejection.reason()),
+                            command: if let Proposal::Command(script) = proposal { Some(script.clone()) } else { None },
+                            changes: attempt.changes(),
+                        })
+                    }
+                    _ => {}
+                }
                 worker.explorer.forget(attempt.changes())?;
                 Ok((alone, verdict))
             })?;
@@ -152,6 +169,7 @@ impl Engine<'_> {
                 break;
             }
         }
+        self.learn_from_tries(&state.task, &missteps, None);
         let rejections = || rejected.iter().map(|(_, rejection)| rejection);
         let closest =
             rejections().find(|rejection| rejection.is_doubt()).or(rejections().find(|rejection| rejection.is_red()));

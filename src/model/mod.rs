@@ -65,7 +65,7 @@ pub fn probe(choice: &ModelChoice, cancel: &CancellationToken) -> Result<String>
     Ok(format!("{choice} answered in {:.1} s", started.elapsed().as_secs_f32()))
 }
 
-struct Deaf;
+pub struct Deaf;
 
 impl Listener for Deaf {
     fn text(&mut self, _: &str) -> ControlFlow<()> {

@@ -40,6 +40,8 @@ pub struct Workspace {
     root: PathBuf,
     /// This workspace's part of the state folder.
     state: PathBuf,
+    /// The user's own folder, where `root` is a private copy of it.
+    origin: PathBuf,
     is_copy: bool,
     blobs: blobs::Blobs,
     max_file_bytes: u64,
@@ -63,11 +65,16 @@ impl Workspace {
             root: root.to_owned(),
             blobs: blobs::Blobs::open(&state.join("snapshots.db"))?,
             state,
+            origin: root.to_owned(),
             is_copy: false,
             max_file_bytes: u64::from(config.max_file_mb.min(500)) << 20,
             excluded: globs(&config.exclude)?,
             tracked: OnceLock::new(),
         })
+    }
+
+    pub fn origin(&self) -> &Path {
+        &self.origin
     }
 
     pub fn root(&self) -> &Path {

@@ -29,6 +29,7 @@ mod gate;
 mod isolate;
 mod layers;
 mod looks;
+mod memory;
 mod model_choice;
 mod notifications;
 mod own_tools;

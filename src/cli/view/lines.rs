@@ -49,6 +49,10 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::QuestionAnswered { answer, by_default: true, .. } => {
             paint(&format!("  nobody answered, so the default applies: {}", title(answer, 200))).yellow().to_string()
         }
+        Event::LessonsRecalled { lessons, .. } => {
+            paint(&format!("  recalled {}", counted(lessons.len(), "lesson"))).dim().to_string()
+        }
+        Event::LessonLearned { text, .. } => paint(&format!("  learned: {}", title(text, 200))).dim().to_string(),
         Event::TaskStarted { task, description } => {
             format!("\n{}", paint(&format!("Task {task}: {}", title(description, 200))).bold())
         }
