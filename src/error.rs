@@ -17,6 +17,8 @@ pub enum Kind {
     Stuck,
     /// A task is set aside, for an answer or for its parts; others may go on.
     Parked,
+    /// Paused, by a budget.
+    OverBudget,
     Interrupted,
     /// The prompt does not fit the model's window: build a shorter one.
     PromptTooLong,
@@ -27,7 +29,7 @@ impl Kind {
         match self {
             Kind::Failed | Kind::Stuck | Kind::PromptTooLong => 1,
             Kind::Usage => 2,
-            Kind::Paused | Kind::Parked => 3,
+            Kind::Paused | Kind::OverBudget | Kind::Parked => 3,
             Kind::Interrupted => 130,
         }
     }

@@ -53,7 +53,7 @@ impl Artifacts {
 }
 
 fn write_report(file: &Path, settings: &Settings, run: &Run) -> Result<()> {
-    let run = settings.with_webhook(settings.secrets()).redact_within(run.clone());
+    let run = settings.secrets().redact_within(run.clone());
     replace(file, current_report(&open_store()?, &run)?.as_bytes())
 }
 

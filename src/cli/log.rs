@@ -48,7 +48,7 @@ pub fn hand_to_daemon(settings: &Settings, json: bool) -> Result<()> {
         config.format = LogFormat::Json;
     }
     create_private_folder(&folder)?;
-    let log = Log { path: folder.join("daemon.log"), config, secrets: settings.with_webhook(settings.secrets()) };
+    let log = Log { path: folder.join("daemon.log"), config, secrets: settings.secrets() };
     log.open().cannot(format_args!("write {}", log.path.display()))?;
     let _ = DAEMON_LOG.set(Mutex::new(log));
     Ok(())

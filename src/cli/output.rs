@@ -30,7 +30,7 @@ pub fn warn(message: &str) {
 
 pub fn report(error: &Error) {
     let label = match error.kind {
-        Kind::Paused | Kind::Parked | Kind::Interrupted => style("paused:").yellow(),
+        Kind::Paused | Kind::OverBudget | Kind::Parked | Kind::Interrupted => style("paused:").yellow(),
         _ => style("error:").red(),
     };
     progress(&format!("{} {}", label.bold().for_stderr(), inert(&error.message)));

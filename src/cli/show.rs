@@ -104,7 +104,7 @@ impl Show {
 
 fn report_now(common: &Common, store: &Store, run: &Run) -> Result<String> {
     let settings = common.settings()?;
-    current_report(store, &settings.with_webhook(settings.secrets()).redact_within(run.clone()))
+    current_report(store, &settings.secrets().redact_within(run.clone()))
 }
 
 /// Includes work that was taken back, so that it is never out of reach.

@@ -48,7 +48,7 @@ impl Status {
             summary.run,
             summary.tasks_settled,
             summary.tasks_total,
-            title(&summary.job.iter().fold(summary.objective.clone(), |text, job| format!("[{job}] {text}")), 35)
+            title(&summary.job.iter().fold(summary.objective.clone(), |text, job| format!("[{job}] {text}")), 32)
         )
     }
 }

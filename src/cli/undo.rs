@@ -35,7 +35,14 @@ impl Undo {
     fn account(&self, Undone { run, undone, files, conflicts, kept, .. }: &Undone) -> String {
         let names = |paths: &[RelPath]| title(&paths.iter().map(RelPath::as_str).collect::<Vec<_>>().join(", "), 300);
         let what = self.task.map_or(format!("run {run}"), |id| format!("task {id} of run {run}"));
-        let mut lines = vec![format!("{} {what}.", if *undone { "Undid" } else { "Brought back" })];
+        let part = if conflicts.is_empty() {
+            ""
+        } else if files.is_empty() {
+            " nothing of"
+        } else {
+            " part of"
+        };
+        let mut lines = vec![format!("{}{part} {what}.", if *undone { "Undid" } else { "Brought back" })];
         if !files.is_empty() {
             lines.push(format!("Changed {}: {}", counted(files.len(), "file"), names(files)));
         }

@@ -140,7 +140,7 @@ impl Settings {
         for (name, value) in &self.environment.dotenv {
             secrets.add_variable(name, value);
         }
-        secrets
+        self.with_webhook(secrets)
     }
 }
 

@@ -76,7 +76,7 @@ impl Settings {
     }
 
     /// `secrets`, and the webhook's URL.
-    pub fn with_webhook(&self, mut secrets: Secrets) -> Secrets {
+    pub(super) fn with_webhook(&self, mut secrets: Secrets) -> Secrets {
         self.webhook().into_iter().flatten().for_each(|Webhook(url)| secrets.add(url.as_str()));
         secrets
     }

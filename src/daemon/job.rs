@@ -86,7 +86,7 @@ impl Job {
 }
 
 /// Counts a run's end for its job.
-pub(super) fn record_end(store: &Store, key: &str, run: &Run) -> Result<()> {
+pub(super) fn record_end(store: &Store, settings: &Settings, key: &str, run: &Run) -> Result<()> {
     let mut state = store.job(key)?;
     state.failures = if run.status == Status::Failed { state.failures.saturating_add(1) } else { 0 };
     (state.resting_slots, state.resting_until) = (0, None);
@@ -98,6 +98,7 @@ pub(super) fn record_end(store: &Store, key: &str, run: &Run) -> Result<()> {
             state.failures
         );
         warn!(job = run.job, "{note}");
+        crate::notice::notify_backoff(settings, run, &note);
         state.note = Some(note);
     }
     store.save_job(key, &state)

@@ -142,7 +142,7 @@ impl Daemon {
     /// One part's fault does not hold up the others.
     fn step(&mut self) -> Result<()> {
         let Self { settings, store, sources, timetable, supervisor, .. } = self;
-        let mut results = vec![supervisor.conclude_ended(store)];
+        let mut results = vec![supervisor.conclude_ended(store, settings)];
         results.push(timetable.fire(&sources.schedules, store));
         results.extend(sources.watches.iter_mut().map(|watch| watch.fire(store, supervisor)));
         results.extend(sources.inboxes.iter_mut().map(|inbox| inbox.collect(store)));

@@ -85,7 +85,7 @@ impl Supervisor {
     }
 
     /// Takes ended runs out of the queue, so that their jobs can run again. Whether there were any.
-    pub fn conclude_ended(&mut self, store: &Store) -> Result<bool> {
+    pub fn conclude_ended(&mut self, store: &Store, settings: &Settings) -> Result<bool> {
         let mut queue = if self.is_worth_a_look(store)? { store.queue()? } else { Vec::new() };
         queue.retain(|entry| entry.summary.status.has_ended() && !self.working.contains_key(&entry.summary.run));
         for Queued { summary, job, report, .. } in &queue {
@@ -100,7 +100,10 @@ impl Supervisor {
             );
             report.iter().for_each(|place| super::inbox::deliver_report(store, &run, place));
             // An inbox does not back off: each of its files is another objective.
-            job.as_ref().filter(|_| report.is_none()).map(|key| job::record_end(store, key, &run)).transpose()?;
+            job.as_ref()
+                .filter(|_| report.is_none())
+                .map(|key| job::record_end(store, settings, key, &run))
+                .transpose()?;
             store.dequeue(&run.id)?;
         }
         Ok(!queue.is_empty())

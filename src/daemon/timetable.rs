@@ -133,6 +133,7 @@ impl Schedule {
             ));
         }
         let mut runs = is_on_time || catches_up;
+        runs.then(|| store.dequeue_spent(&job.key)).transpose()?;
         if runs && store.has_queued(&job.key)? {
             runs = false;
             notes.push(format!("skipped the slot at {}, since its last run has not ended", now.format("%F %T UTC")));

@@ -66,13 +66,14 @@ pub fn work(cancel: CancellationToken) -> Result<()> {
     let store = Store::open(&state_folder()?)?;
     let run = store.find_run(Some(&order.run), "".as_ref())?;
     let host = Host { front: &Nobody, cancel };
-    let engine = settings_for(&run, order).and_then(|settings| Engine::resume(settings, run.clone(), true, None, host));
+    let settings = settings_for(&run, order);
+    let engine = settings.clone().and_then(|settings| Engine::resume(settings, run.clone(), true, None, host));
     match engine {
         // It was stopped while this process was starting.
         Ok(_) if !store.is_queued(&run.id)? => Ok(()),
         Ok(engine) => engine.drive().error.map_or(Ok(()), Err),
         Err(error) if WorkspaceLock::is_held(&run.workspace, store.folder()) => Err(error),
-        Err(error) => crate::engine::refuse_to_start(&store, &run.id, error),
+        Err(error) => crate::engine::refuse_to_start(&store, settings.ok().as_ref(), &run.id, error),
     }
 }
 

@@ -22,13 +22,16 @@ pub(super) const HUMAN_REACTION: Duration = Duration::from_millis(400);
 pub(super) struct Attempt<'e> {
     engine: &'e Engine<'e>,
     journal: Journal,
+    /// The workspace after the last command or check.
+    pub last_tree: Tree,
     /// Taken before the first write, so that attempts which only read can overlap.
     landing: Option<MutexGuard<'e, ()>>,
 }
 
 impl<'e> Engine<'e> {
     pub(super) fn transaction<T>(&'e self, work: impl FnOnce(&mut Attempt) -> Result<T>) -> Result<T> {
-        let mut attempt = Attempt { engine: self, journal: Journal::default(), landing: None };
+        let mut attempt =
+            Attempt { engine: self, journal: Journal::default(), last_tree: Tree::default(), landing: None };
         let result = work(&mut attempt);
         let restored = if attempt.landing.is_some() { self.restore_open_attempt() } else { Ok(()) };
         result.and_then(|value| restored.map(|()| value))
@@ -168,6 +171,7 @@ impl Attempt<'_> {
             let rewritten = outputs.iter().zip(times).filter(|(path, time)| workspace.modified(path) != *time);
             self.count_writes(rewritten.map(|(path, _)| path).chain(Change::files(&changes)).collect(), &after);
         }
+        self.last_tree = after;
         Ok((outcome, changes))
     }
 

@@ -153,7 +153,7 @@ impl Limit {
 }
 
 fn reached(key: &str, detail: &str) -> Error {
-    Error::paused(format!("{key} is reached: {detail}"))
+    Error::new(crate::error::Kind::OverBudget, format!("{key} is reached: {detail}"))
         .hint(format!("raise it with `loopwright resume --set {key}=…`, or in agent.toml"))
 }
 

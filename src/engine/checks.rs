@@ -7,8 +7,8 @@ use super::attempt::Attempt;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
 use crate::events::{Event, Stage};
-use crate::gate::{cannot_start, count_tests, failed_tests};
-use crate::run::{CheckResult, Run, TestCount};
+use crate::gate::{Protection, cannot_start, count_tests, failed_tests};
+use crate::run::{Change, CheckResult, Run, TestCount};
 use crate::sandbox::{Exit, Outcome};
 use crate::text::clip;
 
@@ -24,6 +24,7 @@ impl Engine<'_> {
         let Some(command) = run.check.as_ref().filter(|_| run.baseline.is_none()) else { return Ok(()) };
         self.transaction(|attempt| {
             let (outcome, _) = attempt.check(command)?;
+*self.checked_tree.lock() = std::mem::take(&mut attempt.last_tree);
             let wanted = run.tasks.iter().filter_map(|state| state.task.file_path.as_deref()).fold(run.objective.clone(), |words, path| format!("{words} {path}"));
             match cannot_start(command, &outcome, &wanted) {
                 Some(why) if run.check_is_guess && !run.options.only_if_red => {
@@ -56,7 +57,8 @@ impl Engine<'_> {
 
     /// Whether the objective's check, if there is one, passes on the tree as it is.
     pub(super) fn final_check(&self) -> Result<bool> {
-        if self.run.lock().latest.is_none() {
+        let is_checked = self.run.lock().latest.is_some();
+        if !is_checked || self.checked_tree.lock().entries != self.workspace.snapshot()?.entries {
             self.transaction(|attempt| {
                 let result = self.objective_check(attempt, Stage::Final, None)?;
                 attempt.commit(Vec::new(), |run| run.latest = result)
@@ -101,8 +103,13 @@ impl Engine<'_> {
         }
         let harm = harmed
             .map(|path| format!("running the check changed or deleted {path}, which is protected; it was restored"));
-        let may_lose_tests =
-            matches!(stage, Stage::Task | Stage::NewTests) || !self.settings.config.allow_edit.is_empty();
+        let is_partial = matches!(stage, Stage::Task | Stage::NewTests);
+        if !is_partial {
+            *self.checked_tree.lock() = std::mem::take(&mut attempt.last_tree);
+        }
+        let (protection, changes) =
+            (Protection::new(&run, &self.settings)?, [run.changes(), attempt.changes()].concat());
+        let may_lose_tests = is_partial || Change::files(&changes).any(|path| protection.frees_tests_in(path));
         if let Some(cheat) = harm.or_else(|| missing_tests(&run, &result).filter(|_| !may_lose_tests)) {
             result = CheckResult {
                 passed: false,
@@ -126,12 +133,12 @@ fn result_of(outcome: &Outcome) -> CheckResult {
     }
 }
 
-/// A green check with fewer tests than at the start has lost some, unless the user let tests be edited.
+/// A green check with fewer tests than at the start has lost some.
 fn missing_tests(run: &Run, result: &CheckResult) -> Option<String> {
     let before = run.baseline.as_ref()?.tests?;
     let total = |tests: TestCount| tests.passed.saturating_add(tests.failed);
     let (expected, passed) = (total(before), result.tests.map_or(0, total));
-    (result.passed && passed < expected && run.options.allow_edit.is_empty() && run.lifted.is_empty()).then(|| {
+    (result.passed && passed < expected).then(|| {
         format!("{expected} tests ran at the start, but only {passed} now: tests must not be skipped or removed")
     })
 }

@@ -51,12 +51,15 @@ impl Engine<'_> {
             let left_out = commit.left_out.iter().map(|path| Event::Warning {
                 message: format!("{path} is left out of the commit: its change rests on your uncommitted work"),
             });
+            let lost = commit.private.iter().filter(|_| run.options.isolate).take(20).map(|path| Event::Warning {
+                message: format!("{path} is ignored or secret, so the branch will not have it"),
+            });
             let committed = commit.id.iter().map(|commit| Event::Committed {
                 task: id,
                 branch: branch.clone(),
                 commit: commit.clone(),
             });
-            self.commit(left_out.chain(committed).collect(), |run| {
+            self.commit(left_out.chain(lost).chain(committed).collect(), |run| {
                 run.update_task(id, |state| (state.delivered, state.commit) = (true, commit.id.clone()));
             })?;
             tip = commit.id.or(tip);

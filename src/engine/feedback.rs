@@ -39,7 +39,15 @@ impl Engine<'_> {
         }
         let heading = format!("Task {} failed. Retry, skip or abort?\n", task.id);
         let text = format!("{heading}{}", clip(reason.trim_start_matches(&heading), 1500));
-        self.act_on(task, self.ask(QuestionKind::FailedTask, Some(task.id), &text)?).map(drop)
+        let answer = self.ask(QuestionKind::FailedTask, Some(task.id), &text)?;
+        let open = self.stored_question(QuestionKind::FailedTask, Some(task.id))?;
+        let yes = self.run.lock().options.yes;
+        // The default has had its rounds.
+        if yes && open.is_some_and(|question| question.answer.is_none() && self.default_for(&question).is_none()) {
+            self.withdraw(QuestionKind::FailedTask, Some(task.id))?;
+            return self.fail_task(task, reason);
+        }
+        self.act_on(task, answer).map(drop)
     }
 
     fn act_on(&self, task: &Task, answer: Option<Answer>) -> Result<bool> {

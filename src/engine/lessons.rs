@@ -38,7 +38,8 @@ impl Engine<'_> {
         let Some(memory) = Memory::open_if_present()?.filter(|_| !run.is_aside) else { return Ok(Vec::new()) };
         memory.decay()?;
         let own = task.and_then(|id| run.task(id)).map(|state| state.task.wording()).unwrap_or_default();
-        let text = format!("{own}\n{}", run.objective);
+        // The objective of a checklist only lists its tasks.
+        let text = if run.given_checklist && task.is_some() { own } else { format!("{own}\n{}", run.objective) };
         let most = self.settings.config.memory.lessons.unwrap_or(self.choice.profile.pick(2, 5)).min(MAX_LESSONS);
         let cache = self.store.folder().join("lesson_vectors.db");
         let embeddings = Embeddings::open(&self.settings, &cache, &self.secrets, &self.cancel)?;

@@ -100,6 +100,8 @@ pub struct Engine<'h> {
     index: crate::context::Index,
     embedder_failed: std::sync::atomic::AtomicBool,
     recalled: Mutex<std::collections::HashMap<Option<crate::checklist::TaskId>, Vec<crate::memory::Lesson>>>,
+    /// The workspace as the objective's check last left it.
+    checked_tree: Mutex<crate::workspace::Tree>,
     sandbox: Sandbox,
     pool: pool::Pool,
     /// The model that writes the code, with the profile of the run.
@@ -124,7 +126,7 @@ pub struct Engine<'h> {
 impl Engine<'_> {
     /// Takes the run from wherever it stands to a verdict or a pause.
     pub fn drive(&self) -> Finished {
-        self.finish(self.work())
+        self.finish(self.work().map_err(|error| self.leave_no_breakage(error)))
     }
 
     /// Plans the run and leaves it for `resume`.
@@ -151,7 +153,9 @@ impl Engine<'_> {
             self.perform_ready_tasks()?;
             self.set_up_after_restore()?;
             self.pause_for_parked_tasks()?;
-            let has_new_tasks = if self.final_check()? { self.review()? } else { self.plan_repair()? };
+            // The check is asked again, since the user may have changed files during the review.
+            let has_new_tasks =
+                (self.final_check()? && self.review()?) || (!self.final_check()? && self.plan_repair()?);
             if !has_new_tasks && !self.take_up_notes()? {
                 return self.judge();
             }

@@ -40,7 +40,7 @@ fn heading(run: &Run) -> String {
 impl Engine<'_> {
     /// A run that was interrupted notifies nobody: whoever stopped it knows, and is waiting.
     pub(super) fn publish(&self, run: &Run, was_interrupted: bool) {
-        let run = self.settings.with_webhook(self.secrets.clone()).redact_within(run.clone());
+        let run = self.redacted(run.clone());
         publish(&self.store, (!was_interrupted).then_some(&self.settings), &run);
     }
 

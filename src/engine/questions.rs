@@ -11,7 +11,7 @@ use crate::text::{clip, title};
 pub(super) const POLL: Duration = Duration::from_millis(100);
 
 impl Engine<'_> {
-    fn stored_question(&self, kind: QuestionKind, task: Option<TaskId>) -> Result<Option<Question>> {
+    pub(super) fn stored_question(&self, kind: QuestionKind, task: Option<TaskId>) -> Result<Option<Question>> {
         let questions = self.store.questions_of(&self.run_id())?;
         Ok(questions.into_iter().find(|question| question.kind == kind && question.task == task))
     }
@@ -72,7 +72,9 @@ impl Engine<'_> {
         };
         // No other task may go on, ask in its turn, or keep the user waiting for a reply.
         *self.halt.lock() = Some(stop.clone());
-        self.cancel.cancel();
+        if self.jobs() > 1 && question.task.is_some() {
+            self.cancel.cancel();
+        }
         Err(stop)
     }
 

@@ -55,7 +55,9 @@ impl Engine<'_> {
         let why = match asked {
             Ok(Ok(reply)) => return Ok(Some(reply)),
             Ok(Err(why)) => why,
-            Err(error) if matches!(error.kind, Kind::Paused | Kind::Parked | Kind::Interrupted) => return Err(error),
+            Err(error) if matches!(error.kind, Kind::Paused | Kind::OverBudget | Kind::Parked | Kind::Interrupted) => {
+                return Err(error);
+            }
             Err(error) => error.message,
         };
         self.warn(format!("the {role} gave no usable reply, so the plan stays as it is: {why}")).map(|()| None)

@@ -57,14 +57,13 @@ impl NewRun {
 }
 
 /// Fails a queued run that bad input keeps from starting, and gives that error back.
-pub fn refuse_to_start(store: &Store, id: &str, error: Error) -> Result<()> {
+pub fn refuse_to_start(store: &Store, settings: Option<&Settings>, id: &str, error: Error) -> Result<()> {
     let mut run = store.find_run(Some(id), "".as_ref())?;
     if run.status == Status::Queued && error.kind == Kind::Usage {
         (run.status, run.reason) = (Status::Failed, Some(error.message.clone()));
         store.save(&run, &[Event::finished(&run, Default::default())])?;
-        let settings = Settings::load(run.overrides.clone()).ok();
-        let secrets = settings.as_ref().map(Settings::secrets).unwrap_or_default();
-        super::publishing::publish(store, settings.as_ref(), &secrets.redact_within(run));
+        let secrets = settings.map(Settings::secrets).unwrap_or_default();
+        super::publishing::publish(store, settings, &secrets.redact_within(run));
     }
     Err(error)
 }

@@ -20,7 +20,7 @@ impl Engine<'_> {
             Ok(review)
         });
         reviewed.map_err(|error| match &error.hint {
-            Some(hint) if error.kind == Kind::Paused => {
+            Some(hint) if matches!(error.kind, Kind::Paused | Kind::OverBudget) => {
                 Error { hint: Some(hint.replace("loopwright resume", "loopwright review")), ..error }
             }
             _ => error,

@@ -66,7 +66,7 @@ impl Engine<'_> {
         Ok(next.map(|task| task.id))
     }
 
-    fn jobs(&self) -> usize {
+    pub(super) fn jobs(&self) -> usize {
         self.run.lock().options.jobs.unwrap_or(self.settings.config.limits.jobs).get().min(MAX_JOBS)
     }
 }

@@ -111,6 +111,8 @@ impl<'h> Engine<'h> {
         host: Host<'h>,
         footing: fn(&Settings, &mut Run, &dyn Front) -> Result<Footing>,
     ) -> Result<Self> {
+        // The run may cancel its own work without cancelling its host.
+        let host = Host { cancel: host.cancel.child_token(), ..host };
         let lineup = settings.lineup()?;
         let window = AtomicU32::new(lineup.lead().choice.context_tokens());
         let choice = ModelChoice { profile: lineup.profile().0, ..lineup.lead().choice.clone() };
@@ -126,6 +128,7 @@ impl<'h> Engine<'h> {
             index: crate::context::Index::of(&workspace),
             embedder_failed: false.into(),
             recalled: Mutex::default(),
+            checked_tree: Mutex::default(),
             landing: Mutex::default(),
             asking: Default::default(),
             quality: Mutex::default(),

@@ -6,7 +6,7 @@ use crate::checklist::TaskId;
 use crate::error::{Error, Kind, Result};
 use crate::events::{Event, Spending};
 use crate::gate::scripts;
-use crate::run::{Evidence, Run, Status, TaskStatus};
+use crate::run::{Change, Evidence, Run, Status, TaskStatus};
 use crate::text::{clip, mentions};
 
 pub struct Finished {
@@ -22,6 +22,14 @@ impl Engine<'_> {
         let run = self.state();
         let red = run.latest.as_ref().filter(|check| !check.passed);
         let cause = match (run.first_failed(), red) {
+            (None, None)
+                if run.options.isolate && run.branch().is_none() && Change::files(&run.changes()).next().is_some() =>
+            {
+                return Err(Error::failed(
+                    "nothing could be delivered: the run changed only files that are never committed",
+                )
+                .hint("`loopwright show --diff` prints its work"));
+            }
             (None, None) => return Ok(()),
             (Some(failed), _) => {
                 format!("task {} failed: {}", failed.task.id, clip(failed.reason.as_deref().unwrap_or_default(), 1200))
@@ -73,6 +81,21 @@ impl Engine<'_> {
             .hint(format!("{what}; `loopwright show {} --diff` prints that work{way_back}", run.id)))
     }
 
+    /// A run that fails before its verdict, as by an abort, must not leave a green check red either.
+    pub(super) fn leave_no_breakage(&self, error: Error) -> Error {
+        let run = self.state();
+        let was_green = run.baseline.as_ref().is_some_and(|check| check.passed);
+        if error.kind.exit_code() != 1 || !was_green || run.landed().is_empty() {
+            return error;
+        }
+        self.halt.lock().take();
+        match self.final_check() {
+            Ok(true) => error,
+            Ok(false) => Error { hint: self.judge().err().and_then(|verdict| verdict.hint), ..error },
+            Err(_) => error.hint("its changes so far were not checked; `loopwright undo` takes them back"),
+        }
+    }
+
     pub(super) fn finish(&self, outcome: Result<()>) -> Finished {
         let mut run = self.state();
         let mut error =
@@ -83,13 +106,14 @@ impl Engine<'_> {
         }
         run.status = match error.as_ref().map(|error| error.kind) {
             None => Status::Done,
-            Some(Kind::Paused | Kind::Parked | Kind::Interrupted) => Status::Paused,
+            Some(Kind::Paused | Kind::OverBudget | Kind::Parked | Kind::Interrupted) => Status::Paused,
             Some(Kind::Usage | Kind::Failed | Kind::Stuck | Kind::PromptTooLong) => Status::Failed,
         };
         run.evidence = if run.status == Status::Done { evidence(&run) } else { Evidence::None };
         run.model = self.pool.names();
         run.reason = error.as_ref().map(|error| error.message.clone());
         run.awaits_answer = error.as_ref().is_some_and(|error| error.kind == Kind::Parked);
+        run.is_over_budget = error.as_ref().is_some_and(|error| error.kind == Kind::OverBudget);
         run.resume_after = error.as_ref().and_then(|error| error.resume_after);
         let usage = self.store.usage(&run.id).unwrap_or_default();
         if run.status != Status::Paused {

@@ -68,6 +68,17 @@ impl Protection {
         self.reason(path, true).is_some()
     }
 
+    /// Whether the user lets this file be changed, and it has a say in which tests run.
+    pub fn frees_tests_in(&self, path: &RelPath) -> bool {
+        let is_mixed =
+            path.extension() == "rs" || path.is_manifest() || path.name().to_lowercase().ends_with("makefile");
+        self.is_lifted(path)
+            && (path.is_test()
+                || is_mixed
+                || self.scripts.contains(path)
+                || pattern!(CHECK_CONFIGURATION).is_match(path.name()))
+    }
+
     fn is_lifted(&self, path: &RelPath) -> bool {
         self.allowed.is_match(path.as_str()) || self.lifted.contains(path)
     }

@@ -48,7 +48,7 @@ impl Notice {
         if !config.on.contains(&self.event) {
             return Vec::new();
         }
-        let (secrets, timeout) = (settings.with_webhook(settings.secrets()), config.timeout.min(LONGEST_TIMEOUT));
+        let (secrets, timeout) = (settings.secrets(), config.timeout.min(LONGEST_TIMEOUT));
         self.message = clip(&inert(&secrets.redact(&self.message)), 3000);
         let post = || settings.webhook()?.map_or(Ok(()), |hook| webhook::post(&hook.0, &self, timeout));
         let faults = std::thread::scope(|scope| {
@@ -63,7 +63,6 @@ impl Notice {
 }
 
 /// Tells that the job of `run` backs off. It returns at once, and logs a failure.
-#[allow(dead_code, reason = "for the daemon's jobs")]
 pub fn notify_backoff(settings: &Settings, run: &Run, text: &str) {
     let message = format!("Job {}: {text}", run.job.as_deref().unwrap_or_default());
     let (notice, settings) = (Notice::new(Occasion::Backoff, run, message), settings.clone());

@@ -38,6 +38,8 @@ pub struct Run {
     pub resume_after: Option<DateTime<Utc>>,
     /// It is paused for an open question.
     pub awaits_answer: bool,
+    /// It is paused by a budget.
+    pub is_over_budget: bool,
     /// Set until it first holds the workspace.
     pub unstarted: Option<Unstarted>,
     /// The schedule, watch or inbox that started it.
@@ -266,7 +268,7 @@ impl TaskState {
 
 impl Run {
     pub fn new_id() -> String {
-        let suffix: String = std::iter::repeat_with(|| fastrand::digit(32)).take(5).collect();
+        let suffix: String = std::iter::repeat_with(|| fastrand::digit(32)).take(8).collect();
         format!("{}-{suffix}", chrono::Local::now().format("%y%m%d"))
     }
 

@@ -88,6 +88,14 @@ impl Store {
         Ok(self.connection.lock().prepare_cached("SELECT 1 FROM queue WHERE run = ?1")?.exists([run])?)
     }
 
+    /// A run that has used up a budget of its own gives way to its job's next one. It stays resumable.
+    pub fn dequeue_spent(&self, job: &str) -> Result<()> {
+        let query =
+            "DELETE FROM queue WHERE job = ?1 AND EXISTS (SELECT 1 FROM runs WHERE id = queue.run AND status = 'paused'
+                         AND record ->> 'resume_after' IS NULL AND record ->> 'is_over_budget')";
+        Ok(self.connection.lock().execute(query, [job]).map(drop)?)
+    }
+
     pub fn has_queued(&self, job: &str) -> Result<bool> {
         Ok(self.connection.lock().prepare_cached("SELECT 1 FROM queue WHERE job = ?1")?.exists([job])?)
     }

@@ -122,9 +122,8 @@ impl Store {
 
     /// Newest first.
     pub fn summaries(&self, workspace: Option<&Path>, limit: u32) -> Result<Vec<RunSummary>> {
-        let query = &format!(
-            "SELECT summary FROM runs WHERE (?1 IS NULL OR workspace = ?1) AND {LISTED} ORDER BY number DESC LIMIT ?2"
-        );
+        let scope = if workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
+        let query = &format!("SELECT summary FROM runs WHERE {scope} AND {LISTED} ORDER BY number DESC LIMIT ?2");
         self.select(query, params![workspace.map(Path::to_string_lossy), limit])
     }
 

@@ -27,6 +27,8 @@ pub struct Commit {
     pub id: Option<String>,
     /// Files whose change cannot be told apart from the user's uncommitted work.
     pub left_out: Vec<RelPath>,
+    /// Ignored and secret files, and those of nested repositories.
+    pub private: Vec<RelPath>,
 }
 
 /// A file in a git tree.
@@ -123,7 +125,7 @@ impl Repository {
             }
         }
         let id = (!updates.is_empty()).then(|| self.write_commit(parent, &updates, message)).transpose()?;
-        Ok(Commit { id, left_out })
+        Ok(Commit { id, left_out, private: Change::files(changes).filter(|path| is_private(path)).cloned().collect() })
     }
 
     fn staged(&self, commit: &str, path: &Path) -> Result<Option<Staged>> {

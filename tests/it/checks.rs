@@ -123,3 +123,43 @@ fn what_a_check_writes_stays_out_of_the_diff() {
     let shown = project.cli(&["show", "--diff"]).exits(0).mentions(&["+a"]);
     assert!(!shown.stdout.contains("+ran"));
 }
+
+#[test]
+fn a_file_that_is_broken_during_the_review_is_not_verified() {
+    let project = Project::with_profile(Profile::Large);
+    let file = project.path("a.txt");
+    let breaking = Reply::with(move |_| {
+        std::fs::write(&file, "broken\n").unwrap();
+        serde_json::json!({"approved": true, "findings": []})
+    });
+    project.model.always("code_writer", fenced("good")).always("reviewer", breaking);
+    let flags = ["--check", "grep -q good a.txt", "--set", "limits.repairs=0"];
+    assert_eq!(project.run_tasks(&[write_task("a.txt")], &flags).exits(1).finished()["verified"], false);
+}
+
+#[test]
+fn leave_to_edit_another_file_does_not_let_tests_vanish() {
+    let project = Project::new();
+    project.write("count.txt", "2\n").model.always("code_refactor", edit("2", "1"));
+    let flags = ["--check", "echo \"$(cat count.txt) passed in 0.1s\"", "--allow-edit", "README.md"];
+    project.run_tasks(&[edit_task("count.txt")], &flags).exits(1).mentions(&["must not be skipped"]);
+}
+
+#[test]
+fn an_abort_does_not_leave_a_green_check_red() {
+    let project = Project::new();
+    project.write("a.txt", "good\n");
+    project.model.always("code_refactor", edit("good", "bad")).always("command_executor", shell("false"));
+    let checklist = project.checklist(&[edit_task("a.txt"), command_task()]);
+    project.cli(&["run", "--checklist", &checklist, "--check", "grep -q good a.txt"]).exits(3);
+    project.answer("abort");
+    project.cli(&["resume"]).exits(1).mentions(&["aborted", "undone"]);
+    assert_eq!(project.read("a.txt"), "good\n");
+}
+
+#[test]
+fn an_isolated_run_that_can_deliver_nothing_is_not_done() {
+    let project = Project::new();
+    project.write(".gitignore", "a.txt\n").init_repository().model.always("code_writer", fenced("a"));
+    project.run_tasks(&[write_task("a.txt")], &["--isolate"]).exits(1).mentions(&["a.txt is ignored"]);
+}

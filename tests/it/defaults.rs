@@ -51,7 +51,7 @@ fn a_tasks_default_applies_at_a_silent_terminal() {
 #[test]
 fn retrying_by_default_comes_to_an_end() {
     let project = project("failed_task", "default = 'retry'\ntimeout = '50ms'");
-    project.run_tasks(&failing(), &ONE_ATTEMPT).exits(3);
+    project.run_tasks(&failing(), &ONE_ATTEMPT).exits(1);
     assert_eq!(project.model.calls(WRITER), 4);
 }
 

@@ -65,6 +65,7 @@ fn a_prompt_that_overflows_is_shortened() {
 #[test]
 fn a_prompt_that_is_cut_silently_is_shortened_until_it_is_read_whole() {
     let project = large_project();
+    project.write("AGENTS.md", "Keep rule 1234567 in mind.\n".repeat(1100));
     let cutting = Reply::with(|request| {
         let tokens = (request.prompt().len() / 4).min(4096);
         with_usage(&fenced(if tokens == 4096 { "blind" } else { "a" }), json!({"prompt_tokens": tokens}))
