@@ -65,7 +65,7 @@ enum Command {
     #[command(after_help = "Example:\n  loopwright add \"Update the changelog\" --isolate")]
     Add(add::Add),
     /// Stop a run, or take it out of the queue; `resume` goes on with it
-    #[command(after_help = "Example:\n  loopwright stop 270101-a1b2c")]
+    #[command(after_help = "Example:\n  loopwright stop 270101-a1b2c3d4")]
     Stop(stop::Stop),
     /// Print the next times of each schedule
     #[command(after_help = "Example:\n  loopwright schedule --count 3")]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{BudgetConfig, Config, Cron, globs};
 use crate::error::{Error, Result};
 
-const MAX_JOBS: usize = 1000;
+const MAX_ENTRIES: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -130,8 +130,8 @@ impl Config {
             if !names.insert(&job.name) {
                 return Err(located(Error::usage("another job has that name").hint("give each its own")));
             }
-            if names.len() > MAX_JOBS {
-                return Err(Error::usage(format!("there are over {MAX_JOBS} jobs")).hint("merge some of them"));
+            if names.len() > MAX_ENTRIES {
+                return Err(Error::usage(format!("there are over {MAX_ENTRIES} jobs")).hint("merge some of them"));
             }
         }
         Ok(())

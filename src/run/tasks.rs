@@ -1,0 +1,135 @@
+//! A run's tasks: how each stands, and what they have changed.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Run};
+use crate::checklist::{Task, TaskId};
+use crate::path::RelPath;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskState {
+    #[serde(flatten)]
+    pub task: Task,
+    pub status: TaskStatus,
+    /// Why the task failed or was dropped.
+    pub reason: Option<String>,
+    pub is_repair: bool,
+    /// It mends what a reviewer found in work that passes the check, and so must keep it passing.
+    pub from_review: bool,
+    /// Its change was kept with the check still red, in the hope that a repair completes it.
+    pub provisional: bool,
+    pub changes: Vec<Change>,
+    /// See `Journal::uncertain`.
+    pub uncertain: bool,
+    /// What its command printed.
+    pub output: Option<String>,
+    /// Its changes were taken back.
+    pub undone: bool,
+    /// Its place, from 1, in the order in which changes landed.
+    pub landed: u32,
+    /// Its worker's command, while that waits for permission.
+    pub awaited_command: Option<String>,
+    /// The branch has had its turn at this task; `commit` is what came of that.
+    pub delivered: bool,
+    pub commit: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskStatus {
+    #[default]
+    Pending,
+    Done,
+    Failed,
+    Dropped,
+    /// A task that it depends on failed.
+    Blocked,
+}
+
+impl TaskState {
+    pub fn new(task: Task) -> Self {
+        Self { task, ..Self::default() }
+    }
+
+    pub fn is_settled(&self) -> bool {
+        matches!(self.status, TaskStatus::Done | TaskStatus::Dropped)
+    }
+}
+
+impl Run {
+    pub fn task(&self, id: TaskId) -> Option<&TaskState> {
+        self.tasks.iter().find(|state| state.task.id == id)
+    }
+
+    pub fn update_task(&mut self, id: TaskId, update: impl FnOnce(&mut TaskState)) {
+        self.tasks.iter_mut().find(|state| state.task.id == id).map(update);
+    }
+
+    /// Ends a task that was not done. A failure blocks all that depends on it.
+    pub fn settle_task(&mut self, id: TaskId, status: TaskStatus, reason: &str) {
+        self.update_task(id, |state| (state.status, state.reason) = (status, Some(reason.to_owned())));
+        if status != TaskStatus::Dropped {
+            let dependants: Vec<TaskId> =
+                self.pending().filter(|state| state.task.depends_on.contains(&id)).map(|state| state.task.id).collect();
+            dependants.into_iter().for_each(|dependant| {
+                self.settle_task(dependant, TaskStatus::Blocked, &format!("it depends on task {id}"))
+            });
+        }
+    }
+
+    /// Drops a pending task. Those that waited for it wait for `successor`.
+    pub fn drop_keeping_order(&mut self, id: TaskId, successor: TaskId, reason: &str) {
+        self.settle_task(id, TaskStatus::Dropped, reason);
+        for state in self.tasks.iter_mut().filter(|state| state.task.depends_on.contains(&id) && id != successor) {
+            state.task.depends_on.extend((state.task.id != successor).then_some(successor));
+        }
+    }
+
+    /// Puts a chain of tasks between one task and those that wait for it.
+    pub fn insert_after(&mut self, id: TaskId, chain: Vec<Task>) {
+        let TaskState { is_repair, from_review, .. } = self.task(id).cloned().unwrap_or_default();
+        for state in self.tasks.iter_mut().filter(|state| state.task.depends_on.contains(&id)) {
+            state.task.depends_on.extend(chain.last().map(|last| last.id));
+        }
+        let place = self.tasks.iter().position(|state| state.task.id == id).map_or(self.tasks.len(), |at| at + 1);
+        self.tasks.splice(
+            place..place,
+            chain.into_iter().map(|task| TaskState { is_repair, from_review, ..TaskState::new(task) }),
+        );
+    }
+
+    pub fn first_failed(&self) -> Option<&TaskState> {
+        self.tasks.iter().find(|state| state.status == TaskStatus::Failed)
+    }
+
+    pub fn next_task_id(&self) -> TaskId {
+        self.tasks.iter().map(|state| state.task.id).max().unwrap_or(0) + 1
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = &TaskState> {
+        self.tasks.iter().filter(|state| state.status == TaskStatus::Pending)
+    }
+
+    /// Pending tasks whose dependencies are met.
+    pub fn ready(&self) -> impl Iterator<Item = &TaskState> {
+        self.pending()
+            .filter(|state| state.task.depends_on.iter().all(|&id| self.task(id).is_none_or(TaskState::is_settled)))
+    }
+
+    /// The tasks whose changes are in the workspace, in the order in which they landed.
+    pub fn landed(&self) -> Vec<&TaskState> {
+        let mut done: Vec<&TaskState> = self.tasks.iter().filter(|state| state.landed > 0 && !state.undone).collect();
+        done.sort_by_key(|state| state.landed);
+        done
+    }
+
+    /// The files that did not exist before this run.
+    pub fn created(&self) -> Vec<RelPath> {
+        self.changes().into_iter().filter(|change| change.before.is_none()).map(|change| change.path).collect()
+    }
+
+    pub fn changes(&self) -> Vec<Change> {
+        Change::combine(self.landed().into_iter().flat_map(|state| &state.changes))
+    }
+}
