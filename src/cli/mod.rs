@@ -9,6 +9,7 @@ mod daemon;
 mod doctor;
 mod init;
 mod log;
+mod mcp;
 mod memory;
 mod output;
 mod plan;
@@ -102,6 +103,9 @@ enum Command {
     /// List and tend the lessons that runs have learned
     #[command(subcommand, after_help = "Example:\n  loopwright memory add \"Migrations live in db/versions\"")]
     Memory(memory::Memory),
+    /// Serve these commands to an MCP client, over standard input and output
+    #[command(after_help = "Example:\n  loopwright mcp --workspace ~/my-project")]
+    Mcp(mcp::Mcp),
     /// Write a commented agent.toml, and offer a local model server that is running
     #[command(after_help = "Example:\n  loopwright init")]
     Init(init::Init),
@@ -197,6 +201,7 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Stop(stop) => stop.execute(common),
         Command::Schedule(schedule) => schedule.execute(common),
         Command::Memory(memory) => memory.execute(common),
+        Command::Mcp(mcp) => mcp.execute(common),
         Command::Undo(undo) => undo.execute(common),
         Command::Run(run) => run.execute(common),
         Command::Plan(plan) => plan.execute(common),

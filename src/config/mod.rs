@@ -10,10 +10,12 @@ mod lineup;
 mod load;
 mod locations;
 mod logging;
+mod mcp;
 mod memory;
 mod notifications;
 mod planning;
 mod questions;
+mod research;
 mod review;
 mod roles;
 mod routing;
@@ -39,10 +41,12 @@ pub use lineup::{Lineup, NamedModel};
 pub use load::{Overrides, Settings};
 pub use locations::state_folder;
 pub use logging::{LogConfig, LogFormat};
+pub use mcp::McpServer;
 pub use memory::MemoryConfig;
 pub use notifications::{NotifyConfig, Occasion};
 pub use planning::PlanningConfig;
 pub use questions::{Fallback, QuestionRules};
+pub use research::ResearchConfig;
 pub use review::ReviewConfig;
 pub use roles::RoleConfig;
 pub use routing::{Preference, Routing, Tier};
@@ -75,6 +79,8 @@ pub struct Config {
     pub snapshots: SnapshotConfig,
     pub retention: Retention,
     pub memory: MemoryConfig,
+    pub research: ResearchConfig,
+    pub mcp: BTreeMap<String, McpServer>,
     pub daemon: DaemonConfig,
     pub log: LogConfig,
     pub notify: NotifyConfig,

@@ -39,8 +39,9 @@ pub(super) struct Explorer<'e> {
 
 impl<'e> Explorer<'e> {
     pub fn new(engine: &'e Engine<'e>, task: Option<TaskId>, audience: Audience) -> Self {
+        let has_check = engine.run.lock().check.is_some();
         Self {
-            registry: Registry::new(audience, engine.run.lock().check.is_some(), &engine.settings.config.tools),
+            registry: Registry::new(audience, has_check, &engine.settings.config.tools, engine.remote_specs()),
             engine,
             task,
             history: History::default(),

@@ -41,6 +41,8 @@ impl Explorer<'_> {
                 }
                 Err(refusal) => Err(refusal),
             },
+            Look::Remote(call) => self.call_remote(attempt, call)?,
+            Look::AddPackage { names, dev } => self.add_packages(attempt, &names, dev.unwrap_or_default())?,
             Look::RunCheck { tests } => self.run_check(attempt, &tests.unwrap_or_default())?,
             Look::AskUser { question } => {
                 Ok(format!("The user says: {}", engine.ask_for_worker(self.task, &question)?))

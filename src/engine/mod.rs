@@ -21,6 +21,7 @@ mod history;
 mod lessons;
 mod looks;
 mod notes;
+mod packages;
 mod permission;
 mod planning;
 mod pool;
@@ -29,6 +30,7 @@ mod quality;
 mod questions;
 mod reflection;
 mod relevance;
+mod remote_tools;
 mod renaming;
 mod repair;
 mod report;
@@ -103,6 +105,7 @@ pub struct Engine<'h> {
     /// The workspace as the objective's check last left it.
     checked_tree: Mutex<crate::workspace::Tree>,
     sandbox: Sandbox,
+    servers: crate::tools::remote::Servers,
     pool: pool::Pool,
     /// The model that writes the code, with the profile of the run.
     choice: ModelChoice,

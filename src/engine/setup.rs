@@ -131,6 +131,7 @@ impl<'h> Engine<'h> {
             checked_tree: Mutex::default(),
             landing: Mutex::default(),
             asking: Default::default(),
+            servers: Default::default(),
             quality: Mutex::default(),
             run: Mutex::new(run),
             time_booked_until: Mutex::new(std::time::Instant::now()),

@@ -54,6 +54,9 @@ pub fn specs(audience: Audience, has_check: bool) -> Vec<ToolSpec> {
     if let Audience::Worker { may_revise } = audience {
         let about = "Put your last rejected change back into the files, to examine it or to send only a correction.";
         specs.push(spec("reapply", about, &[], json!({})));
+        let about = "Add packages with the project's own manager, which installs, locks and audits them. Use this, not an edit of the manifest.";
+        let names = json!({"type": "array", "items": text, "description": "Each may carry a version, as its manager writes it."});
+        specs.push(spec("add_package", about, &["names"], json!({"names": names, "dev": {"type": "boolean"}})));
         let fields = json!({"description": text, "file_path": text, "context": text, "check": text});
         let task = json!({"type": "object", "properties": fields, "required": ["description"]});
         specs.extend(may_revise.then(|| {

@@ -4,6 +4,7 @@ mod builtin;
 mod custom;
 mod named_tests;
 pub mod reading;
+pub mod remote;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -63,6 +64,12 @@ pub enum Look {
     StartRun {
         objective: String,
     },
+    AddPackage {
+        names: Vec<String>,
+        dev: Option<bool>,
+    },
+    #[serde(skip)]
+    Remote(remote::RemoteCall),
     #[serde(skip)]
     Custom(Invocation),
 }
@@ -70,16 +77,19 @@ pub enum Look {
 pub struct Registry<'c> {
     specs: Vec<ToolSpec>,
     custom: &'c [ToolConfig],
+    remote: Vec<String>,
 }
 
 impl<'c> Registry<'c> {
-    pub fn new(audience: Audience, has_check: bool, custom: &'c [ToolConfig]) -> Self {
+    pub fn new(audience: Audience, has_check: bool, custom: &'c [ToolConfig], remote: Vec<ToolSpec>) -> Self {
         let own = custom.iter().map(|tool| ToolSpec {
             name: tool.name.clone(),
             description: tool.description.clone(),
             parameters: tool.schema(),
         });
-        Self { specs: builtin::specs(audience, has_check).into_iter().chain(own).collect(), custom }
+        let names = remote.iter().map(|spec| spec.name.clone()).collect();
+        let specs = builtin::specs(audience, has_check).into_iter().chain(own).chain(remote).collect();
+        Self { specs, custom, remote: names }
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
@@ -97,6 +107,9 @@ impl<'c> Registry<'c> {
             serde_json::from_str(text).map_err(|cause| format!("the arguments are no JSON object: {cause}"))?;
         match self.custom.iter().find(|tool| tool.name == call.name) {
             Some(tool) => Invocation::new(tool, arguments).map(Look::Custom),
+            None if self.remote.contains(&call.name) => {
+                Ok(Look::Remote(remote::RemoteCall { name: call.name.clone(), arguments }))
+            }
             None => Look::deserialize(json!({"name": call.name, "arguments": arguments}))
                 .map_err(|cause| format!("bad arguments: {cause}")),
         }

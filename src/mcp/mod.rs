@@ -1,0 +1,1 @@
+//! Serves Loopwright to an MCP client.
