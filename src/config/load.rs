@@ -70,6 +70,7 @@ impl Settings {
         let jobs = config.schedule.iter_mut().chain(&mut config.watch).chain(&mut config.inbox);
         let paths = jobs.flat_map(|job| job.workspace.iter_mut().chain(&mut job.folder));
         let paths = paths.chain(&mut config.workspace).chain(&mut config.prompts_dir);
+        let paths = paths.chain(config.mcp.values_mut().flat_map(|server| server.paths_mut()));
         for path in paths.chain(&mut config.sandbox.read).chain(&mut config.sandbox.write) {
             *path = match (path.strip_prefix("~"), dirs::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),

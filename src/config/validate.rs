@@ -16,6 +16,7 @@ impl Config {
             Error::usage(format!("a rule under [commands] is not valid: {why}")).hint(r#"write it like "git push""#)
         })?;
         self.embeddings.validate()?;
+        self.validate_servers()?;
         self.validate_jobs()?;
         self.validate_roles()?;
         self.validate_money()

@@ -24,9 +24,14 @@ impl Engine<'_> {
 
     /// A model's command as it may be run. The inner error says why it may not.
     pub(super) fn permit<'s>(&self, task: Option<TaskId>, script: &'s str) -> Result<Result<Job<'s>, String>> {
-        let job = |network| Ok(Ok(Job { script, network, ..Job::default() }));
-        let (network, why) = match self.settings.config.commands.class_of(script) {
-            Class::Allow { network } => return job(network),
+        let leave = self.seek_leave(task, script, self.settings.config.commands.class_of(script))?;
+        Ok(leave.map(|network| Job { script, network, ..Job::default() }))
+    }
+
+    /// Asks where `class` says so. The inner value is whether `script` gets the network, or why it may not run.
+    pub(super) fn seek_leave(&self, task: Option<TaskId>, script: &str, class: Class) -> Result<Result<bool, String>> {
+        let (network, why) = match class {
+            Class::Allow { network } => return Ok(Ok(network)),
             Class::Deny { why } => return Ok(Err(format!("the command is denied: {why}"))),
             Class::Ask { network, why } => (network, why),
         };
@@ -42,7 +47,7 @@ impl Engine<'_> {
         }
         self.await_permits(task)?;
         match known() {
-            Some(Permit { allowed: Some(true), .. }) => job(network),
+            Some(Permit { allowed: Some(true), .. }) => Ok(Ok(network)),
             refused => {
                 let remark = refused.and_then(|permit| permit.remark).map(|words| format!(" and says: {words}"));
                 Ok(Err(format!(

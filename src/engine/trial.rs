@@ -1,6 +1,7 @@
 //! Tries things outside a run: one command in the sandbox, and the examinations of `doctor`.
 
 use std::panic::resume_unwind;
+use std::sync::OnceLock;
 
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -12,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::gate::{cannot_start, detect_check};
 use crate::rules::Class;
 use crate::sandbox::{Job, Outcome, Sandbox};
-use crate::text::title;
+use crate::text::{counted, title};
+use crate::tools::remote::{Launcher, Offer};
 use crate::workspace::{Repository, git_version};
 
 pub struct Trial {
@@ -68,6 +70,7 @@ impl Trial {
             vec![Finding::new("sandbox", self.examine_sandbox()), Finding::new("git", Ok(self.examine_git()))];
         findings.extend(self.examine_models());
         findings.push(Finding::new("check", self.examine_check()));
+        findings.extend(self.examine_servers());
         let secrets = secrets_of(&self.site.workspace, &self.settings);
         findings
             .into_iter()
@@ -95,6 +98,35 @@ impl Trial {
             probes.into_iter().map(|probe| probe.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
         });
         probed.into_iter().chain(routing.map(|error| Finding::new("routing", Err(error)))).collect()
+    }
+
+    fn examine_servers(&self) -> Vec<Finding> {
+        let Self { settings, sandbox, cancel, .. } = self;
+        let secrets = &secrets_of(&self.site.workspace, settings);
+        let launcher = Launcher { settings, sandbox, secrets, cancel, max_bytes: usize::MAX };
+        if launcher.servers().next().is_none() {
+            return Vec::new();
+        }
+        let started = OnceLock::new();
+        let start = |shields: &Job| {
+            started.get_or_init(|| launcher.start(shields));
+            Ok(Outcome::of(|| Ok(String::new())))
+        };
+        let failure = self.run(Job { stand_in: Some(&start), ..Job::default() }).err();
+        let started = started.into_inner().unwrap_or_default();
+        let line = |offer: &Offer| match &offer.class {
+            Class::Ask { why, .. } => format!("{}, which asks first: {why}", offer.spec.name),
+            _ => offer.spec.name.clone(),
+        };
+        let findings = started.reports.into_iter().map(|(name, report)| {
+            let tools: Vec<String> = started.offers.iter().filter(|offer| offer.server == name).map(line).collect();
+            let heading = format!("starts, and offers {}", counted(tools.len(), "tool"));
+            let detail = report.map(|notes| [vec![heading], tools, notes].concat().join("\n- "));
+            let failed =
+                |why| Error::usage(format!("did not start: {why}")).hint(format!("see [mcp.{name}] in agent.toml"));
+            Finding::new(format!("mcp {name}"), detail.map_err(failed))
+        });
+        findings.chain(failure.map(|error| Finding::new("mcp", Err(error)))).collect()
     }
 
     fn examine_sandbox(&self) -> Result<String> {

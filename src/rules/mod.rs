@@ -46,6 +46,22 @@ impl CommandRules {
         // A rule that cannot be read may have been meant to forbid this.
         Judge::new(self).map_or_else(|why| Class::Deny { why }, |judge| judge.script(steps))
     }
+
+    /// A call to an MCP server counts as the command `mcp SERVER TOOL`. `reach` completes "the server …", and makes
+    /// it a question unless an allow rule covers the call.
+    pub fn class_of_call(&self, server: &str, tool: &str, reach: Option<&str>) -> Class {
+        let command = &Command { spellings: vec![["mcp", server, tool].map(str::to_owned).into()], is_wrapper: false };
+        let class = |judge: Judge| match (judge.command(command), reach) {
+            (Class::Allow { .. }, Some(reach)) if !judge.allow.iter().any(|rule| rule.permits(command)) => {
+                Class::Ask { network: false, why: format!("the MCP server {server} {reach}") }
+            }
+            // No rule changes what a running server can reach.
+            (Class::Allow { .. }, _) => Class::Allow { network: false },
+            (Class::Ask { why, .. }, _) => Class::Ask { network: false, why },
+            (denial, _) => denial,
+        };
+        Judge::new(self).map_or_else(|why| Class::Deny { why }, class)
+    }
 }
 
 fn parse_all(key: &str, rules: &[String]) -> Result<Vec<Rule>, String> {

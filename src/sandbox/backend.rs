@@ -10,7 +10,7 @@ use crate::config::{BackendChoice, SandboxConfig};
 use crate::error::{Error, Result};
 
 /// A path is that of the program which confines commands.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Backend {
     #[cfg(target_os = "linux")]
     Bubblewrap(PathBuf),

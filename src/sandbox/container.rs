@@ -23,7 +23,7 @@ const ISOLATION: [&str; 6] = [
     "--tmpfs=/tmp:exec,mode=1777",
 ];
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Container {
     pub name: &'static str,
     program: PathBuf,
@@ -67,6 +67,7 @@ impl Container {
             format!("--entrypoint={SHELL}"),
         ]);
         run.args((!sandbox.has_network(job)).then_some("--network=none"));
+        run.args(job.has_input.then_some("--interactive"));
         if self.name == "podman" {
             // It would pass on the proxy variables, passwords and all.
             run.arg("--http-proxy=false").args((!getuid().is_root()).then_some("--userns=keep-id"));

@@ -5,12 +5,13 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufRead};
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use rustix::io::Errno;
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, setsid, wait};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,8 @@ pub const ARGUMENT: &str = "__keep";
 pub struct Launch {
     pub argv: Vec<OsString>,
     pub environment: Vec<(OsString, OsString)>,
+    /// An inherited descriptor, to be the command's standard input.
+    pub input: Option<RawFd>,
     /// Set for a container, whose processes only its engine can end.
     pub removal: Option<Vec<OsString>>,
     #[cfg(target_os = "linux")]
@@ -56,6 +59,12 @@ pub fn main() -> io::Result<i32> {
     io::stdin().lock().read_line(&mut line)?;
     let launch: Launch = serde_json::from_str(&line)?;
     let mut command = launch.command(&launch.argv)?;
+    if let Some(descriptor) = launch.input {
+        // SAFETY: the parent left it open for this, and nothing else here uses it.
+        let input = unsafe { OwnedFd::from_raw_fd(descriptor) };
+        fcntl_setfd(&input, FdFlags::CLOEXEC)?;
+        command.stdin(input);
+    }
     // SAFETY: between fork and exec this makes only system calls.
     unsafe {
         command.pre_exec(|| {

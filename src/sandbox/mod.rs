@@ -13,19 +13,21 @@ mod process;
 mod registries;
 #[cfg(target_os = "linux")]
 mod relay;
+mod resident;
 mod tree;
 mod wrapper;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
 use self::backend::Backend;
 use self::keeper::Launch;
 use self::process::Limits;
+pub use self::resident::{Pipes, Resident};
 use crate::config::{SandboxConfig, Settings};
 use crate::error::{Error, IoContext, Result};
 
@@ -47,7 +49,7 @@ pub struct Sandbox {
     passed: Vec<(String, String)>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Job<'a> {
     pub script: &'a str,
     pub is_check: bool,
@@ -59,7 +61,13 @@ pub struct Job<'a> {
     pub network: bool,
     /// Further variables.
     pub env: Vec<(String, String)>,
+    /// It reads its standard input, as a server does.
+    pub has_input: bool,
+    /// Done in place of the script, so that the work of a [`Resident`] passes the same guards as a command.
+    pub stand_in: Option<StandIn<'a>>,
 }
+
+type StandIn<'a> = &'a (dyn Fn(&Job) -> Result<Outcome> + Sync);
 
 impl Job<'_> {
     /// Mounting a link would bring its target into the sandbox.
@@ -88,6 +96,13 @@ pub enum Exit {
 }
 
 impl Outcome {
+    /// Times the work of a [`Job::stand_in`]. Its error is the output of a command that failed.
+    pub fn of(work: impl FnOnce() -> Result<String, String>) -> Self {
+        let started = Instant::now();
+        let (code, output) = work().map_or_else(|output| (1, output), |output| (0, output));
+        Self { exit: Exit::Code(code), output, elapsed: started.elapsed() }
+    }
+
     pub fn passed(&self) -> bool {
         self.exit == Exit::Code(0)
     }
@@ -176,22 +191,28 @@ impl Sandbox {
     }
 
     pub fn run(&self, job: &Job, cancel: &CancellationToken) -> Result<Outcome> {
+        if let Some(stand_in) = job.stand_in {
+            return stand_in(job);
+        }
         policy::forget_bytecode(self.scratch.path(), &self.workspace);
         let limits = Limits::new(&self.config, job.is_check);
-        let supervise = |launch| process::supervise(&launch, &self.workspace, &limits, cancel);
-        match self.backend()? {
+        let (launch, _folder) = self.launch(job, &limits)?;
+        process::supervise(&launch, &self.workspace, &limits, cancel).cannot("start a command")
+    }
+
+    /// The folder must stay until the command has ended.
+    fn launch(&self, job: &Job, limits: &Limits) -> Result<(Launch, Option<tempfile::TempDir>)> {
+        let launch = match self.backend()? {
             #[cfg(target_os = "linux")]
-            Backend::Bubblewrap(program) => {
-                bubblewrap::launch(program, self, job).and_then(|(launch, _folder)| supervise(launch))
-            }
+            Backend::Bubblewrap(program) => return bubblewrap::launch(program, self, job).cannot("start a command"),
             #[cfg(target_os = "linux")]
-            Backend::Landlock => supervise(landlock::launch(self, job)),
-            Backend::Container(container) => supervise(container.launch(self, job, &limits)),
-            Backend::SandboxExec(program) => supervise(wrapper::sandbox_exec(program, self, job)),
-            Backend::Wrapper(program) => supervise(wrapper::custom(program, self, job)),
-            Backend::None => supervise(Launch::of_shell(Vec::new(), job.script, self.variables(job))),
-        }
-        .cannot("start a command")
+            Backend::Landlock => landlock::launch(self, job),
+            Backend::Container(container) => container.launch(self, job, limits),
+            Backend::SandboxExec(program) => wrapper::sandbox_exec(program, self, job),
+            Backend::Wrapper(program) => wrapper::custom(program, self, job),
+            Backend::None => Launch::of_shell(Vec::new(), job.script, self.variables(job)),
+        };
+        Ok((launch, None))
     }
 }
 

@@ -44,7 +44,7 @@ impl Limits {
 
     /// Resource limits would not do: they count address space, which Java, Go and Node reserve by the
     /// gigabyte, and all of a user's processes, or none of root's.
-    fn census(&self, keeper: Pid) -> Option<Exit> {
+    pub fn census(&self, keeper: Pid) -> Option<Exit> {
         let processes = tree::descendants(keeper);
         if processes.len() as u64 > self.processes {
             return Some(Exit::TooManyProcesses(self.processes));
@@ -53,20 +53,24 @@ impl Limits {
     }
 }
 
-pub fn supervise(launch: &Launch, folder: &Path, limits: &Limits, cancel: &CancellationToken) -> io::Result<Outcome> {
-    let orders = serde_json::to_string(launch)? + "\n";
-    let (mut reader, writer) = io::pipe()?;
-    let started = Instant::now();
-    let mut keeper = Command::new(keeper::own_program()?)
+/// The keeper's standard input takes its orders, and is then its lifeline.
+pub fn keeper_command(folder: &Path) -> io::Result<Command> {
+    let mut command = Command::new(keeper::own_program()?);
+    command
         .arg(keeper::ARGUMENT)
         .current_dir(folder)
         .env_clear()
         .envs(std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)))
         .stdin(Stdio::piped())
-        .stdout(writer.try_clone()?)
-        .stderr(writer)
-        .process_group(0)
-        .spawn()?;
+        .process_group(0);
+    Ok(command)
+}
+
+pub fn supervise(launch: &Launch, folder: &Path, limits: &Limits, cancel: &CancellationToken) -> io::Result<Outcome> {
+    let orders = serde_json::to_string(launch)? + "\n";
+    let (mut reader, writer) = io::pipe()?;
+    let started = Instant::now();
+    let mut keeper = keeper_command(folder)?.stdout(writer.try_clone()?).stderr(writer).spawn()?;
     let mut lifeline = keeper.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
     lifeline.write_all(orders.as_bytes())?;
 
