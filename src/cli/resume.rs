@@ -5,7 +5,7 @@ use super::artifacts::Artifacts;
 use super::view::Console;
 use crate::config::Settings;
 use crate::engine::{Engine, Finished, Front};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::events::Event;
 
 #[derive(Args)]
@@ -28,13 +28,9 @@ impl Resume {
         let artifacts = self.artifacts.checked()?;
         let console = Console::new(common.json);
         if run.status.has_ended() {
-            let usage = store.usage(&run.id)?;
-            console.event(&Event::finished(&run, usage));
-            let error = run.reason.as_ref().map(|reason| {
-                Error::failed(format!("this run has ended: {reason}"))
-                    .hint("`loopwright run --continue` follows on from it")
-            });
-            return artifacts.conclude(&console, &common.settings()?, Finished { run, usage, error });
+            let finished = Finished::already(&store, run)?;
+            console.event(&Event::finished(&finished.run, finished.usage));
+            return artifacts.conclude(&console, &common.settings()?, finished);
         }
         let settings = Settings::load(common.overrides().over(run.overrides.clone()))?;
         let finished = Engine::resume(settings.clone(), run, self.yes, self.jobs, console.host()?)?.drive();

@@ -1,14 +1,10 @@
 use clap::Args;
-use serde_json::json;
 
 use super::view::Console;
 use super::{Common, output};
 use crate::context::Hit;
-use crate::engine::{Engine, search};
+use crate::engine::{Engine, Found, search};
 use crate::error::Result;
-
-/// With `--score`, this many chunks are rated: `--limit`, but no fewer or more than these.
-const SHORTLIST: (usize, usize) = (8, 32);
 
 #[derive(Args)]
 pub struct Search {
@@ -29,12 +25,11 @@ impl Search {
         let mut hits = search(&common.settings()?, &query, output::warn)?;
         let found_none = hits.is_empty();
         if self.score && !found_none && self.limit > 0 {
-            hits.truncate(self.limit.clamp(SHORTLIST.0, SHORTLIST.1));
-            hits = rated(common, &query, hits)?;
+            hits = rated(common, &query, hits, self.limit)?;
         }
         hits.truncate(self.limit);
         if common.json {
-            output::print_json(&hits.iter().map(as_json).collect::<Vec<_>>());
+            output::print_json(&hits.into_iter().map(Found::from).collect::<Vec<_>>());
         } else if found_none {
             output::progress(
                 "Nothing shares a word with that. Ignored, secret, binary and minified files are not searched.",
@@ -48,19 +43,12 @@ impl Search {
     }
 }
 
-fn rated(common: &Common, query: &str, hits: Vec<Hit>) -> Result<Vec<Hit>> {
+fn rated(common: &Common, query: &str, hits: Vec<Hit>, limit: usize) -> Result<Vec<Hit>> {
     // Never as JSON: standard output holds the list alone.
     let console = Console::new(false);
-    let rated = Engine::onlooker(common.settings()?, "search", console.host()?)?.rate(query, hits);
+    let rated = Engine::onlooker(common.settings()?, "search", console.host()?)?.rate_best(query, hits, limit);
     console.hide_live();
-    let rated = rated?;
-    let unrated = rated.iter().filter(|(_, score)| score.is_none()).count();
-    if unrated > 0 {
-        output::progress(&format!("The model gave no score for {unrated} of {} chunks; they count as 0.", rated.len()));
-    }
-    Ok(rated.into_iter().map(|(hit, score)| Hit { score: score.unwrap_or(0.0), ..hit }).collect())
-}
-
-fn as_json(Hit { path, lines, name, score }: &Hit) -> serde_json::Value {
-    json!({"path": path, "start_line": lines.start + 1, "end_line": lines.end, "score": score, "name": name})
+    let (hits, remark) = rated?;
+    remark.iter().for_each(|remark| output::progress(remark));
+    Ok(hits)
 }

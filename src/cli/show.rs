@@ -1,16 +1,13 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::status::true_status;
 use super::view::{breakdown, reflection, summary};
 use super::{Common, output};
 use crate::checklist::TaskId;
-use crate::engine::{current_report, report_path};
+use crate::engine::{RunDetails, current_report, diff_of, true_status};
 use crate::error::Result;
-use crate::events::{Event, SeenChunk};
-use crate::run::{Change, Run, TaskState};
+use crate::run::Run;
 use crate::store::{Call, Store};
-use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub struct Show {
@@ -41,26 +38,17 @@ impl Show {
             run.require_task(id)?;
             run.tasks.retain(|state| state.task.id == id);
         }
-        if self.diff || self.calls {
+        if self.calls {
             run.refuse_if_pruned()?;
         }
-        let diff = self.diff.then(|| diff_of(common, &store, &run)).transpose()?;
+        let diff = self.diff.then(|| diff_of(&common.settings()?, &store, &run)).transpose()?;
         let report = self.report.then(|| report_now(common, &store, &run)).transpose()?;
         let mut calls = if self.calls { store.calls(&run.id)? } else { Vec::new() };
         calls.retain(|call| self.task.is_none() || call.task == self.task);
-        let (usage, events) = (store.usage(&run.id)?, store.events(&run.id)?);
-        let parts = store.breakdown(&run.id, self.task)?;
+        let details = RunDetails::of(&store, &run, self.task)?;
 
         if common.json {
-            let tasks: Vec<Value> = run.tasks.iter().map(|state| task_json(state, seen_by(state, &events))).collect();
-            let mut shown = json!({
-                "run": run.id, "status": run.status, "verified": run.verified(), "evidence": run.evidence, "reason": run.reason,
-                "objective": run.objective, "workspace": run.workspace, "model": run.model, "check": run.check, "started": run.started,
-                "resume_after": run.resume_after, "kept": run.kept, "reviews": run.reviews, "branch": run.branch(), "pruned": run.pruned, "usage": usage,
-                "usage_by": parts, "tasks": tasks,
-            });
-            let saved = Some(report_path(&store, &run.id)).filter(|path| path.is_file());
-            shown["report"] = json!(saved.map(|path| path.display().to_string()));
+            let mut shown = json!(details);
             report.into_iter().for_each(|report| shown["report_text"] = report.into());
             diff.into_iter().for_each(|diff| shown["diff"] = diff.into());
             self.calls.then(|| shown["calls"] = json!(calls));
@@ -87,10 +75,13 @@ impl Show {
                 run.workspace.display(),
                 run.model
             ));
-            output::print_styled(&summary(&run, usage, None));
+            output::print_styled(&summary(&run, details.usage, None));
             run.reason.iter().for_each(|reason| output::print(&format!("Reason: {reason}")));
-            Some(breakdown(&parts)).iter().filter(|text| !text.is_empty()).for_each(|text| output::print(text));
-            for chunk in run.tasks.iter().filter(|_| self.task.is_some()).flat_map(|state| seen_by(state, &events)) {
+            Some(breakdown(&details.usage_by))
+                .iter()
+                .filter(|text| !text.is_empty())
+                .for_each(|text| output::print(text));
+            for chunk in details.tasks.iter().filter(|_| self.task.is_some()).flat_map(|task| &task.chunks) {
                 let score = chunk.score.map(|score| format!(", score {score:.1}")).unwrap_or_default();
                 output::print(&format!(
                     "Saw {}:{}-{} ({}{score})",
@@ -105,40 +96,6 @@ impl Show {
 fn report_now(common: &Common, store: &Store, run: &Run) -> Result<String> {
     let settings = common.settings()?;
     current_report(store, &settings.secrets().redact_within(run.clone()))
-}
-
-/// Includes work that was taken back, so that it is never out of reach.
-fn diff_of(common: &Common, store: &Store, run: &Run) -> Result<String> {
-    let settings = common.settings()?;
-    let mut tasks: Vec<&TaskState> = run.tasks.iter().collect();
-    tasks.sort_by_key(|state| state.landed);
-    let workspace = Workspace::open(&run.workspace, store.folder(), &settings.config.snapshots)?;
-    workspace.diff(&Change::combine(tasks.into_iter().flat_map(|state| &state.changes)))
-}
-
-fn seen_by<'e>(state: &TaskState, events: &'e [Event]) -> &'e [SeenChunk] {
-    let chosen = events.iter().rev().find_map(|event| match event {
-        Event::ContextChosen { task, chunks } if *task == state.task.id => Some(chunks.as_slice()),
-        _ => None,
-    });
-    chosen.unwrap_or_default()
-}
-
-fn task_json(state: &TaskState, seen: &[SeenChunk]) -> Value {
-    let files: Vec<_> = Change::files(&state.changes).collect();
-    let mut task = json!(state.task);
-    for (key, value) in [
-        ("status", json!(state.status)),
-        ("reason", json!(state.reason)),
-        ("repair", json!(state.is_repair)),
-        ("undone", json!(state.undone)),
-        ("commit", json!(state.commit)),
-        ("files", json!(files)),
-        ("chunks", json!(seen)),
-    ] {
-        task[key] = value;
-    }
-    task
 }
 
 fn transcript(call: &Call) -> String {

@@ -1,11 +1,12 @@
 use clap::Args;
 
 use super::{Common, open_store, output};
+use crate::engine::list_runs;
+pub(super) use crate::engine::true_status;
 use crate::error::Result;
-use crate::run::{self, label};
-use crate::store::{RunSummary, Store};
+use crate::run::label;
+use crate::store::RunSummary;
 use crate::text::title;
-use crate::workspace::WorkspaceLock;
 
 #[derive(Args)]
 pub struct Status {
@@ -21,10 +22,7 @@ impl Status {
     pub fn execute(self, common: &Common) -> Result<()> {
         let root = common.settings()?.workspace_root()?;
         let store = open_store()?;
-        let mut runs = store.summaries((!self.all).then_some(&root), self.limit)?;
-        for summary in &mut runs {
-            summary.status = true_status(&store, summary.status, &summary.workspace);
-        }
+        let runs = list_runs(&store, (!self.all).then_some(&root), self.limit)?;
         if common.json {
             output::print_json(&serde_json::json!({"runs": runs, "daemon": crate::daemon::is_up(&store)}));
         } else if runs.is_empty() {
@@ -50,14 +48,5 @@ impl Status {
             summary.tasks_total,
             title(&summary.job.iter().fold(summary.objective.clone(), |text, job| format!("[{job}] {text}")), 32)
         )
-    }
-}
-
-/// A run that was killed could not record that it stopped.
-pub fn true_status(store: &Store, stored: run::Status, workspace: &std::path::Path) -> run::Status {
-    if stored == run::Status::Running && !WorkspaceLock::is_held(workspace, store.folder()) {
-        run::Status::Paused
-    } else {
-        stored
     }
 }
