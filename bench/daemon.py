@@ -19,8 +19,9 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import scripted
 
 DEBOUNCE_SECONDS = 0.5
 PATIENCE_SECONDS = 120
@@ -31,20 +32,11 @@ planner_calls: queue.Queue[float] = queue.Queue()
 Figures = dict[str, object]
 
 
-class InstantModel(BaseHTTPRequestHandler):
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        role = self.headers["X-Loopwright-Role"]
-        if role == "planner":
-            planner_calls.put(time.perf_counter())
-        task = {"description": "Write a file", "file_path": f"{uuid.uuid4().hex}.txt", "agent": "code_writer"}
-        replies = {"planner": json.dumps({"tasks": [task]}), "code_writer": "```\ntext\n```", "relevance": "7"}
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": {"content": replies[role]}}]}).encode())
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
+def instant_reply(role: str) -> str:
+    if role == "planner":
+        planner_calls.put(time.perf_counter())
+    task = {"description": "Write a file", "file_path": f"{uuid.uuid4().hex}.txt", "agent": "code_writer"}
+    return {"planner": json.dumps({"tasks": [task]}), "code_writer": "```\ntext\n```", "relevance": "7"}[role]
 
 
 @dataclass
@@ -75,10 +67,10 @@ class Daemon:
 class Site:
     binary: Path
     folder: Path
-    port: int
+    url: str
 
     def start(self, *arguments: str) -> subprocess.Popen[str]:
-        command = [str(self.binary), *arguments, "--base-url", f"http://127.0.0.1:{self.port}/v1", "--model", "any-1b"]
+        command = [str(self.binary), *arguments, "--base-url", self.url, "--model", "any-1b"]
         environment = {**os.environ, "LOOPWRIGHT_HOME": str(self.folder / "state")}
         return subprocess.Popen(
             command, cwd=self.folder, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -190,12 +182,11 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--stored", type=int, default=10_000)
     args = parser.parse_args()
-    server = ThreadingHTTPServer(("127.0.0.1", 0), InstantModel)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = scripted.serve(instant_reply)
     for name in args.only or TARGETS:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "workspace/src").mkdir(parents=True)
-            site = Site(args.binary.resolve(), Path(folder), server.server_port)
+            site = Site(args.binary.resolve(), Path(folder), url)
             print(json.dumps({"target": name, **TARGETS[name](site, args)}), flush=True)
 
 

@@ -12,10 +12,10 @@ import os
 import statistics
 import subprocess
 import tempfile
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+
+import scripted
 
 REPLIES = {
     "planner": '{"tasks": [{"description": "Set the limit to 2", "file_path": "limit.py"}]}',
@@ -24,35 +24,19 @@ REPLIES = {
     "code_refactor": "```python\nLIMIT = 2\n```",
     "code_writer": "```python\nLIMIT = 2\n```",
     "relevance": "7",
+    "reviewer": '{"approved": true, "findings": []}',
 }
 # Files written more recently than this are read again by every snapshot.
 SETTLING_SECONDS = 3
 
 
-class Server(HTTPServer):
-    # Relevance calls come side by side, and a connection that finds the queue full waits for a second.
-    request_queue_size = 32
-
-
-class InstantModel(BaseHTTPRequestHandler):
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        message = {"content": REPLIES[self.headers["X-Loopwright-Role"]]}
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-
-def one_edit(binary: Path, port: int) -> tuple[float, float]:
+def one_edit(binary: Path, url: str) -> tuple[float, float]:
     """Returns the seconds taken and the peak memory in MB, with a new state folder."""
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as state:
         edited = Path(workspace, "limit.py")
         edited.write_text("LIMIT = 1\n")
         command = [str(binary), "run", "Set the limit to 2", "--workspace", ".", "--yes", "--json"]
-        command += ["--base-url", f"http://127.0.0.1:{port}/v1", "--model", "instant-1b"]
+        command += ["--base-url", url, "--model", "instant-1b"]
         environment = {**os.environ, "LOOPWRIGHT_HOME": state}
         started = time.perf_counter()
         child = subprocess.Popen(command, cwd=workspace, env=environment, stdout=subprocess.DEVNULL)
@@ -63,14 +47,14 @@ def one_edit(binary: Path, port: int) -> tuple[float, float]:
         return seconds, resources.ru_maxrss / 1024
 
 
-def in_repository(binary: Path, port: int, repository: Path, tasks: int, profile: str) -> dict[str, float]:
+def in_repository(binary: Path, url: str, repository: Path, tasks: int, profile: str) -> dict[str, float]:
     """Each task is routed, briefed from the index, writes a new file and has `true` as its check."""
     with tempfile.TemporaryDirectory() as folder:
         workspace, checklist = Path(folder, "workspace"), Path(folder, "checklist.json")
         subprocess.run(["git", "clone", "--quiet", "--shared", str(repository), str(workspace)], check=True)
         time.sleep(SETTLING_SECONDS)
         environment = {**os.environ, "LOOPWRIGHT_HOME": str(Path(folder, "state"))}
-        common = ["--workspace", ".", "--json", "--base-url", f"http://127.0.0.1:{port}/v1", "--model", "instant"]
+        common = ["--workspace", ".", "--json", "--base-url", url, "--model", "instant"]
 
         def seconds_of(*arguments: str) -> float:
             started = time.perf_counter()
@@ -110,13 +94,12 @@ def main() -> None:
     parser.add_argument("--repository", type=Path, help="a git repository, which is cloned and left as it is")
     parser.add_argument("--profile", choices=["small", "large"], default="large", help="with --repository")
     args = parser.parse_args()
-    server = Server(("127.0.0.1", 0), InstantModel)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = scripted.serve(REPLIES.__getitem__)
     if args.repository:
-        times = in_repository(args.binary.resolve(), server.server_port, args.repository, args.runs, args.profile)
+        times = in_repository(args.binary.resolve(), url, args.repository, args.runs, args.profile)
         print(json.dumps(times))
         return
-    edits = [one_edit(args.binary.resolve(), server.server_port) for _ in range(args.runs)]
+    edits = [one_edit(args.binary.resolve(), url) for _ in range(args.runs)]
     seconds, megabytes = zip(*edits, strict=True)
     print(json.dumps({"median_seconds": round(statistics.median(seconds), 3), "peak_mb": round(max(megabytes), 1)}))
 

@@ -10,10 +10,10 @@ import json
 import os
 import subprocess
 import tempfile
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import scripted
 
 TASKS = 8
 REPLY_SECONDS = 1
@@ -26,25 +26,12 @@ REPLIES = {
 }
 
 
-class Server(ThreadingHTTPServer):
-    # A connection that finds the queue full waits for a second.
-    request_queue_size = 64
+def slow_reply(role: str) -> str:
+    time.sleep(REPLY_SECONDS)
+    return REPLIES[role]
 
 
-class SlowModel(BaseHTTPRequestHandler):
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        time.sleep(REPLY_SECONDS)
-        message = {"content": REPLIES[self.headers["X-Loopwright-Role"]]}
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-
-def timed_run(binary: Path, port: int, profile: str, jobs: int) -> tuple[float, dict[str, int]]:
+def timed_run(binary: Path, url: str, profile: str, jobs: int) -> tuple[float, dict[str, int]]:
     """Returns the seconds from start to exit, and the model calls of each role."""
     with tempfile.TemporaryDirectory() as folder:
         workspace, checklist = Path(folder, "workspace"), Path(folder, "checklist.json")
@@ -55,7 +42,7 @@ def timed_run(binary: Path, port: int, profile: str, jobs: int) -> tuple[float, 
         ]
         checklist.write_text(json.dumps({"tasks": tasks}))
         command = [str(binary), "run", "--checklist", str(checklist), "--workspace", ".", "--yes", "--json"]
-        command += ["--base-url", f"http://127.0.0.1:{port}/v1", "--model", "slow"]
+        command += ["--base-url", url, "--model", "slow"]
         command += ["--set", f"model.profile={profile}", "--jobs", str(jobs)]
         environment = {**os.environ, "LOOPWRIGHT_HOME": str(Path(folder, "state"))}
         started = time.perf_counter()
@@ -71,11 +58,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("target/release/loopwright"))
     binary = parser.parse_args().binary.resolve()
-    server = Server(("127.0.0.1", 0), SlowModel)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = scripted.serve(slow_reply)
     for profile in ("small", "large"):
-        alone, calls_alone = timed_run(binary, server.server_port, profile, jobs=1)
-        together, calls_together = timed_run(binary, server.server_port, profile, jobs=4)
+        alone, calls_alone = timed_run(binary, url, profile, jobs=1)
+        together, calls_together = timed_run(binary, url, profile, jobs=4)
         result = {
             "profile": profile,
             "jobs_1": {"seconds": round(alone, 2), "calls": calls_alone},

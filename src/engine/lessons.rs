@@ -29,7 +29,12 @@ impl Engine<'_> {
     /// The same for each prompt of a task, or without one for the planner and the reviewer.
     pub(super) fn lessons_for(&self, task: Option<TaskId>) -> Vec<String> {
         let mut recalled = self.recalled.lock();
-        let lessons = recalled.entry(task).or_insert_with(|| self.using_memory(|| self.recall(task)));
+        let lessons = recalled.entry(task).or_insert_with(|| {
+            let started = std::time::Instant::now();
+            let lessons = self.using_memory(|| self.recall(task));
+            tracing::debug!("recalled {} lessons in {} µs", lessons.len(), started.elapsed().as_micros());
+            lessons
+        });
         lessons.iter().map(|lesson| title(&lesson.text, 600)).collect()
     }
 

@@ -1,7 +1,7 @@
 //! Finds the few lessons that bear on a text.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::params;
 
@@ -30,18 +30,28 @@ pub struct Occasion<'o> {
 impl Memory {
     /// The lessons in force that share a word with the text, best first. Without a workspace, those of all.
     pub fn search(&self, text: &str, workspace: Option<&std::path::Path>, limit: usize) -> Result<Vec<Lesson>> {
-        let words = words_of(&clip(text, MAX_QUERY_BYTES));
-        let quoted: Vec<String> =
-            words.iter().take(MAX_QUERY_WORDS).map(|word| format!("\"{}\"", word.replace('"', ""))).collect();
-        if quoted.is_empty() {
-            return Ok(Vec::new());
+        let query = "SELECT record FROM lessons
+                     WHERE number = ?1 AND NOT retired AND (?2 IS NULL OR workspace IS NULL OR workspace = ?2)";
+        let workspace = workspace.map(|root| root.to_string_lossy());
+        let in_force = |number| self.select(query, params![number, workspace]).map(|mut found| found.pop()).transpose();
+        self.ranked(text)?.into_iter().filter_map(in_force).take(limit).collect()
+    }
+
+    /// Lessons' numbers by the rarity of the words that they share with the text. A lesson holds each word once,
+    /// so FTS5's own ranking would add little, at three times the cost.
+    fn ranked(&self, text: &str) -> Result<Vec<i64>> {
+        let total: f64 = self.connection.query_row("SELECT ifnull(max(number), 0) FROM lessons", [], |row| row.get(0))?;
+        let mut holders = self.connection.prepare_cached("SELECT rowid FROM words WHERE words MATCH ?1")?;
+        let mut scores: HashMap<i64, f64> = HashMap::new();
+        for word in words_of(&clip(text, MAX_QUERY_BYTES)).iter().take(MAX_QUERY_WORDS) {
+            let rows = holders.query_map([format!("\"{}\"", word.replace('"', ""))], |row| row.get(0))?;
+            let numbers: Vec<i64> = rows.collect::<Result<_, _>>()?;
+            let rarity = (total / numbers.len() as f64).ln_1p();
+            numbers.into_iter().for_each(|number| *scores.entry(number).or_default() += rarity);
         }
-        let query = "SELECT record FROM lessons JOIN (
-                         SELECT number, rank FROM words JOIN lessons ON number = words.rowid
-                         WHERE words MATCH ?1 AND NOT retired AND (?2 IS NULL OR workspace IS NULL OR workspace = ?2)
-                         ORDER BY rank + 0 LIMIT ?3) AS best USING (number) ORDER BY best.rank";
-        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        self.select(query, params![quoted.join(" OR "), workspace.map(|root| root.to_string_lossy()), limit])
+        let mut scored: Vec<(i64, f64)> = scores.into_iter().collect();
+        scored.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+        Ok(scored.into_iter().map(|(number, _)| number).collect())
     }
 
     /// `similarities` gives each text's nearness in meaning to the occasion's, where embeddings are on.

@@ -150,3 +150,19 @@ fn real_weights_put_a_paraphrase_nearer_than_an_unrelated_text() {
         assert_eq!(hits[0]["path"], meant, "{}", String::from_utf8_lossy(&found.stderr));
     }
 }
+
+#[test]
+fn only_when_on_do_they_recall_a_lesson_that_shares_no_word() {
+    let project = project();
+    for lesson in ["Every car needs insurance", "Cakes burn above 200 degrees"] {
+        project.cli(&["memory", "add", lesson]).exits(0);
+    }
+    let prompt_with = |flags: &[&str]| {
+        project.model.script("command_executor", [shell("true")]);
+        project.run_tasks(&[with(command_task(), "description", "Register the automobile")], flags).exits(0);
+        project.model.prompts("command_executor").pop().unwrap()
+    };
+    assert!(!prompt_with(&[]).contains("insurance"));
+    let prompt = prompt_with(&ON);
+    assert!(prompt.contains("insurance") && !prompt.contains("Cakes burn"), "{prompt}");
+}

@@ -1,0 +1,30 @@
+"""A scripted model for the benchmarks that time Loopwright itself."""
+
+import json
+import threading
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Server(ThreadingHTTPServer):
+    # Calls come side by side, and a connection that finds the queue full waits for a second.
+    request_queue_size = 64
+
+
+def serve(reply_to_role: Callable[[str], str]) -> str:
+    """Answers in the background until the program ends. Returns the base URL."""
+
+    class Model(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers["Content-Length"]))
+            message = {"content": reply_to_role(self.headers["X-Loopwright-Role"])}
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    server = Server(("127.0.0.1", 0), Model)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}/v1"
