@@ -2,7 +2,6 @@ use clap::Args;
 
 use super::{Common, open_store, output};
 use crate::engine::list_runs;
-pub(super) use crate::engine::true_status;
 use crate::error::Result;
 use crate::run::label;
 use crate::store::RunSummary;

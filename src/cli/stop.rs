@@ -1,6 +1,6 @@
 use clap::Args;
 
-use super::status::true_status;
+use crate::engine::true_status;
 use super::{Common, output};
 use crate::daemon;
 use crate::error::Result;

@@ -140,7 +140,7 @@ impl Settings {
         for (name, value) in &self.environment.dotenv {
             secrets.add_variable(name, value);
         }
-        self.with_webhook(secrets)
+        self.with_server_secrets(self.with_webhook(secrets))
     }
 }
 

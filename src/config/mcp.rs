@@ -105,7 +105,7 @@ impl Config {
 
 impl Settings {
     /// Adds the values that the servers' `env` keys name.
-    pub fn with_server_secrets(&self, mut secrets: Secrets) -> Secrets {
+    pub(super) fn with_server_secrets(&self, mut secrets: Secrets) -> Secrets {
         let names = self.config.mcp.values().flat_map(|server| &server.env);
         names.filter_map(|name| self.environment.get(name)).for_each(|value| secrets.add(&value));
         secrets

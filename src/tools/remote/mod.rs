@@ -60,7 +60,7 @@ impl Launcher<'_> {
 
     /// All at once, so that the waits do not add up. `shields` says what to hide and keep read-only.
     pub fn start(&self, shields: &Job) -> Started {
-        let secrets = self.settings.with_server_secrets(self.secrets.clone());
+        let secrets = self.secrets.clone();
         let open = |name: &String, server: &McpServer| {
             let value = |name: &String| Some((name.clone(), self.settings.environment.get(name)?));
             let process = self.sandbox.start_server(server, server.env.iter().filter_map(value).collect(), shields);
