@@ -32,6 +32,8 @@ mod store;
 mod syntax;
 mod text;
 mod tools;
+mod tutor;
+mod web;
 mod workspace;
 
 pub use cli::main;

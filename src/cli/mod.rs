@@ -26,8 +26,10 @@ mod signals;
 mod status;
 mod stop;
 mod tell;
+mod tutor;
 mod undo;
 mod view;
+mod web;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -62,6 +64,9 @@ enum Command {
     /// Work through the queue, the schedules, the watches and the inboxes
     #[command(after_help = "Example:\n  loopwright daemon --config ~/loopwright/agent.toml")]
     Daemon(daemon::Daemon),
+    /// Print the link to the running daemon's page
+    #[command(after_help = "Example:\n  xdg-open \"$(loopwright web)\"")]
+    Web(web::Web),
     /// Queue a run for the daemon
     #[command(after_help = "Example:\n  loopwright add \"Update the changelog\" --isolate")]
     Add(add::Add),
@@ -100,6 +105,11 @@ enum Command {
     /// Talk about the workspace, and start runs from the conversation
     #[command(after_help = "Example:\n  echo \"Where is the retry logic?\" | loopwright chat")]
     Chat(chat::Chat),
+    /// Get an exercise that fits you, ask for hints, and hand in your solution
+    #[command(
+        after_help = "Example:\n  loopwright tutor exercise \"dictionaries\"\n  loopwright tutor hand-in solution.zip"
+    )]
+    Tutor(tutor::Tutor),
     /// List and tend the lessons that runs have learned
     #[command(subcommand, after_help = "Example:\n  loopwright memory add \"Migrations live in db/versions\"")]
     Memory(memory::Memory),
@@ -202,6 +212,8 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Schedule(schedule) => schedule.execute(common),
         Command::Memory(memory) => memory.execute(common),
         Command::Mcp(mcp) => mcp.execute(common),
+        Command::Web(web) => web.execute(common),
+        Command::Tutor(tutor) => tutor.execute(common),
         Command::Undo(undo) => undo.execute(common),
         Command::Run(run) => run.execute(common),
         Command::Plan(plan) => plan.execute(common),

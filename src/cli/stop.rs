@@ -1,8 +1,8 @@
 use clap::Args;
 
-use crate::engine::true_status;
 use super::{Common, output};
 use crate::daemon;
+use crate::engine::true_status;
 use crate::error::Result;
 
 #[derive(Args)]

@@ -40,7 +40,8 @@ impl Memory {
     /// Lessons' numbers by the rarity of the words that they share with the text. A lesson holds each word once,
     /// so FTS5's own ranking would add little, at three times the cost.
     fn ranked(&self, text: &str) -> Result<Vec<i64>> {
-        let total: f64 = self.connection.query_row("SELECT ifnull(max(number), 0) FROM lessons", [], |row| row.get(0))?;
+        let total: f64 =
+            self.connection.query_row("SELECT ifnull(max(number), 0) FROM lessons", [], |row| row.get(0))?;
         let mut holders = self.connection.prepare_cached("SELECT rowid FROM words WHERE words MATCH ?1")?;
         let mut scores: HashMap<i64, f64> = HashMap::new();
         for word in words_of(&clip(text, MAX_QUERY_BYTES)).iter().take(MAX_QUERY_WORDS) {

@@ -1,6 +1,8 @@
 //! The state database: runs, their events, model calls, reservations and questions.
 
 mod calls;
+mod conversations;
+mod learners;
 mod ledger;
 mod notes;
 mod questions;
@@ -28,6 +30,8 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("schema_2.sql")),
     M::up(include_str!("schema_3.sql")),
     M::up(include_str!("schema_4.sql")),
+    M::up(include_str!("schema_5.sql")),
+    M::up(include_str!("schema_6.sql")),
 ];
 
 pub struct Store {

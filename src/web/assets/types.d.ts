@@ -1,0 +1,145 @@
+// What the API sends, as far as the page reads it. docs/api.md describes it in full.
+
+type Status = "queued" | "planned" | "running" | "paused" | "done" | "failed";
+type Child = Node | string | number | false | null | undefined;
+
+/** A part of the page. `refresh` is called whenever something stored has changed. */
+interface View {
+  node: HTMLElement;
+  refresh: () => Promise<void>;
+}
+
+interface RunSummary {
+  run: string;
+  status: Status;
+  verified: boolean;
+  objective: string;
+  workspace: string;
+  started: string;
+  tasks_settled: number;
+  tasks_total: number;
+  job: string | null;
+  awaits_answer: boolean;
+}
+
+interface Task {
+  id: number;
+  description: string;
+  status: "pending" | "done" | "failed" | "dropped" | "blocked";
+  depends_on?: number[] | null;
+  file_path?: string | null;
+  reason?: string | null;
+  undone?: boolean;
+}
+
+interface Spending {
+  calls: number;
+  prompt_tokens: number;
+  completion_tokens: number;
+  cost?: number;
+}
+
+interface Run {
+  run: string;
+  status: Status;
+  verified: boolean;
+  verdict: string;
+  reason: string | null;
+  objective: string;
+  workspace: string;
+  model: string;
+  started: string;
+  branch: string | null;
+  pruned: boolean;
+  usage: Spending;
+  usage_by: { role: (Spending & { role: string })[] };
+  tasks: Task[];
+}
+
+interface Undone {
+  undone: boolean;
+  files: string[];
+  conflicts: string[];
+}
+
+interface Output {
+  command: string;
+  passed: boolean;
+  output: string;
+}
+
+type RunEvent =
+  | { event: "run_started"; model: string; sandbox: string; check: string | null }
+  | { event: "planned"; tasks: Task[]; repair: boolean }
+  | { event: "plan_revised"; reason: string }
+  | { event: "plan_critiqued"; approved: boolean; findings: string[] }
+  | { event: "reviewed"; approved: boolean; findings: { file: string | null; severity: string; message: string }[] }
+  | { event: "instruction_added" | "lesson_learned" | "question_asked"; text: string }
+  | { event: "question_answered"; answer: string; by_default: boolean }
+  | { event: "task_started" | "task_changed"; task: number; description: string }
+  | { event: "task_routed"; agent: string; file_path: string | null }
+  | { event: "progress"; activity: string; done_bytes: number; total_bytes: number }
+  | { event: "waiting"; reason: string; seconds: number }
+  | { event: "tool_called"; name: string; arguments: string; ok: boolean; result: string }
+  | ({ event: "command_finished" | "setup_finished" } & Output)
+  | ({ event: "check_finished"; stage: string; tests: { passed: number; failed: number } | null } & Output)
+  | { event: "attempt_rejected"; attempt: number; reason: string }
+  | { event: "task_done"; task: number; diff: string; provisional: boolean }
+  | { event: "task_failed"; task: number; reason: string }
+  | { event: "task_dropped"; description: string; reason: string }
+  | { event: "committed"; branch: string; commit: string }
+  | { event: "undone"; undone: boolean }
+  | { event: "warning"; message: string }
+  | { event: "run_finished"; status: Status; verified: boolean; reason: string | null };
+
+interface Live {
+  role: string;
+  text: string;
+}
+
+interface Question {
+  id: number;
+  run: string;
+  kind: "plan" | "task" | "failed_task" | "review" | "permission" | "worker";
+  text: string;
+}
+
+interface Schedule {
+  name: string;
+  cron: string;
+  timezone: string;
+  objective: string;
+  next: string[];
+}
+
+type Markup = string | { tag: string; children: Markup[]; href?: string; class?: string; start?: number };
+
+interface Message {
+  number: number;
+  speaker: "user" | "assistant";
+  text: string;
+  blocks: Markup[];
+  run?: string | null;
+}
+
+interface Learner {
+  name: string;
+  level: number;
+  level_name: string;
+  exercise: { title: string } | null;
+  history: { title: string; at: string; passed: number | null; total: number | null }[];
+}
+
+interface ConversationSummary {
+  id: number;
+  kind: "chat" | "tutor";
+  title: string;
+  updated: string;
+}
+
+interface Conversation extends ConversationSummary {
+  busy: boolean;
+  error: { message: string; hint?: string | null } | null;
+  learner: Learner | null;
+  messages: Message[];
+}

@@ -1,0 +1,3 @@
+//! The page and its JSON API.
+
+mod markdown;
