@@ -46,7 +46,7 @@ pub use memory::MemoryConfig;
 pub use notifications::{NotifyConfig, Occasion};
 pub use planning::PlanningConfig;
 pub use questions::{Fallback, QuestionRules};
-pub use research::ResearchConfig;
+pub use research::{Place, ResearchConfig, SearchUrl};
 pub use review::ReviewConfig;
 pub use roles::RoleConfig;
 pub use routing::{Preference, Routing, Tier};

@@ -1,8 +1,15 @@
 //! The only way to a web page or a search service.
 
+mod content;
+mod download;
+mod guard;
+mod html;
+mod searxng;
+
 use tokio_util::sync::CancellationToken;
 
-use crate::config::ResearchConfig;
+use self::content::Format;
+use crate::config::{Place, ResearchConfig, SearchUrl};
 
 pub struct Internet<'i> {
     pub config: &'i ResearchConfig,
@@ -25,10 +32,49 @@ pub struct Hit {
 /// The errors are what a model is told.
 impl Internet<'_> {
     pub fn fetch(&self, url: &str) -> Result<Page, String> {
-        Err(format!("cannot fetch {url}"))
+        if !self.config.fetch {
+            return Err("fetching is off; the user can set `fetch = true` under [research]".to_owned());
+        }
+        let url = guard::parse(url, None)?;
+        self.in_time(async |stop| {
+            let response = download::open(url, &self.config.allow_private).await?;
+            if !response.status().is_success() {
+                return Err(format!("the server answered {}", response.status()));
+            }
+            let (url, content_type) = (response.url().clone(), download::header(&response, "content-type"));
+            let declared = Format::declared(&content_type)?;
+            let body = download::body(response, self.config.max_mb).await?;
+            let read = move || content::page(&url, declared, &content_type, &body, &stop);
+            // On a thread of its own, so that the deadline holds and a parser's panic is only an error.
+            tokio::task::spawn_blocking(read).await.map_err(|_| "the page cannot be turned into text")?
+        })
     }
 
     pub fn search(&self, query: &str) -> Result<Vec<Hit>, String> {
-        Err(format!("cannot search for {query}"))
+        let Some(SearchUrl(service)) = &self.config.search_url else {
+            return Err("searching is off; the user can set `search_url` under [research]".to_owned());
+        };
+        let url = searxng::request(service, query)?;
+        let listed: Vec<Place> = self.config.allow_private.iter().cloned().chain(Place::of(service)).collect();
+        self.in_time(async |_| {
+            let response = download::open(url, &listed).await?;
+            searxng::require_success(response.status())?;
+            searxng::hits(&download::body(response, self.config.max_mb).await?)
+        })
+    }
+
+    /// The token tells work on other threads that nobody waits for it any more.
+    fn in_time<T>(&self, work: impl AsyncFnOnce(CancellationToken) -> Result<T, String>) -> Result<T, String> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|cause| format!("cannot start a request: {cause}"))?;
+        let (stop, limit) = (self.cancel.child_token(), self.config.timeout);
+        let timed = async { tokio::time::timeout(limit, work(stop.clone())).await };
+        let outcome = runtime.block_on(self.cancel.run_until_cancelled(timed));
+        stop.cancel();
+        // Dropping it would wait for a name lookup that hangs.
+        runtime.shutdown_background();
+        outcome.ok_or("interrupted")?.map_err(|_| {
+            format!("stopped at the time limit of {} (research.timeout)", humantime::format_duration(limit))
+        })?
     }
 }

@@ -19,7 +19,6 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-#[cfg(feature = "embedded")]
 pub use self::failure::root_cause;
 pub use self::transport::{client, read_up_to};
 pub use self::vectors::Vectors;
