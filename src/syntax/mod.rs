@@ -3,10 +3,12 @@
 mod items;
 mod names;
 mod skeleton;
+mod tokens;
 
 use std::ops::ControlFlow;
 
 pub use items::{Item, ItemKind, all_items};
+pub use tokens::Token;
 
 use crate::path::RelPath;
 
@@ -31,7 +33,24 @@ pub enum Language {
 
 impl Language {
     pub fn of(path: &RelPath) -> Option<Self> {
-        Some(match path.extension() {
+        Self::with_extension(path.extension())
+    }
+
+    /// By the word after an opening code fence, which is a name or an extension.
+    pub fn named(word: &str) -> Option<Self> {
+        Self::with_extension(match word.to_lowercase().as_str() {
+            "python" | "python3" => "py",
+            "rust" => "rs",
+            "javascript" | "json" => "js",
+            "typescript" => "ts",
+            "c++" => "cpp",
+            "shell" | "zsh" => "sh",
+            extension => extension,
+        })
+    }
+
+    fn with_extension(extension: &str) -> Option<Self> {
+        Some(match extension {
             "py" | "pyi" => Self::Python,
             "rs" => Self::Rust,
             "js" | "mjs" | "cjs" | "jsx" => Self::JavaScript,
