@@ -8,7 +8,7 @@ use crate::checklist::{Agent, Task, TaskId};
 use crate::config::{Profile, Tier};
 use crate::path::RelPath;
 pub use crate::question::{Answer, Note, NoteKind, Question, QuestionKind};
-use crate::run::{Critique, Draft, Evidence, Review, Run, Status, TestCount, Usage};
+use crate::run::{Critique, Draft, Evidence, Review, Run, Source, Status, TestCount, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -22,6 +22,8 @@ pub enum Event {
         profile_reason: String,
         sandbox: String,
         check: Option<String>,
+        #[serde(default)]
+        research: bool,
     },
     Planned {
         tasks: Vec<Task>,
@@ -99,6 +101,10 @@ pub enum Event {
         ok: bool,
         result: String,
         millis: u64,
+    },
+    SourceOpened {
+        task: TaskId,
+        source: Source,
     },
     CommandFinished {
         task: TaskId,

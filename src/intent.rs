@@ -28,6 +28,34 @@ impl Intent {
         self.affirmed.split_whitespace().find(|word| *word != "please").is_some_and(|first| verbs.contains(&first))
     }
 
+    /// Nothing but questions, none of them a polite request. When in doubt, it is not.
+    pub fn is_plain_question(&self) -> bool {
+        let words = self.words.trim().to_lowercase().replace('’', "'");
+        let changes = "add|fix|make|write|create|implement|change|update|remove|delete|rename|refactor|move|replace|build|\
+            install|upgrade|convert|improve|correct|repair|solve|resolve|patch|run|put|get|drop|rewrite|clean|speed";
+        let is_change = |word: &str| changes.split('|').any(|verb| verb == word);
+        let is_request = pattern!(
+            r"(?-u:\b)(?:you|please|fix|let's|if (?:so|not)|(?:how|what) about|what if|why (?:not|don't)|chance|possible|way to|ok|okay)(?-u:\b)"
+        );
+        let only_asks = |sentence: &str| {
+            let all: Vec<&str> = sentence.split([' ', ',', '?', '\'']).filter(|word| !word.is_empty()).collect();
+            let second_clause = pattern!(r"[,;:—]| (?:-|and|then|so) ").splitn(sentence, 2).nth(1).unwrap_or_default();
+            match all.first().copied().unwrap_or_default() {
+                // "When it is empty, return 0?" sets a condition.
+                "when" | "where" if sentence.contains(',') => false,
+                "what" | "why" | "how" | "which" | "where" | "when" | "who" | "whose" => {
+                    !second_clause.split([' ', '?']).any(is_change)
+                }
+                "is" | "are" | "does" | "did" | "was" | "were" => !all.iter().any(|word| is_change(word)),
+                _ => false,
+            }
+        };
+        let mut sentences = pattern!(r"(?s).+?(?:[.!?]\s+|\n+|$)").find_iter(&words).map(|found| found.as_str().trim());
+        !words.is_empty()
+            && !is_request.is_match(&words)
+            && sentences.all(|sentence| sentence.ends_with('?') && only_asks(sentence))
+    }
+
     pub fn asks_removal(&self) -> bool {
         const STEMS: &str = "remov delet drop eras clean clear tidy prun strip purg rid renam replac rewrit refactor restructur \
             merg inlin move moving split extract migrat simplif consolidat dedup \
@@ -141,6 +169,16 @@ impl Intent {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_plain_question_is_one() {
+        let questions = "How does add() in a.py work?|What's the rate? Where is it set?|Does the shop use a cache?";
+        let requests = "Can you fix X?|Why does it crash? Fix it.|Why not add a flag?|How about a cache?|Add a flag?|\
+            Is it possible to add a flag?|What breaks, and can we repair it?|When it is empty, return 0|Could we drop it?|\
+            Where is the typo, and correct it?|Is it time to rename a.py?|When it is empty, return 0?|";
+        questions.split('|').for_each(|words| assert!(Intent::of(words).is_plain_question(), "{words}"));
+        requests.split('|').for_each(|words| assert!(!Intent::of(words).is_plain_question(), "{words}"));
+    }
 
     #[test]
     fn each_file_gets_its_own_sentences() {

@@ -86,6 +86,11 @@ pub fn nearest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
     valid.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
+pub fn percent_decoded(text: &str) -> String {
+    let as_one_key = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
+    url::form_urlencoded::parse(as_one_key.as_bytes()).map(|(key, _)| key).collect()
+}
+
 pub fn indentation(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }

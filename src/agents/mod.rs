@@ -12,6 +12,7 @@ mod prompts;
 pub mod relevance;
 pub mod rename;
 mod reply;
+pub mod research;
 pub mod reviewer;
 pub mod routing;
 

@@ -35,7 +35,11 @@ const BUILT_IN: &[(&str, &str)] = templates![
     "code_writer",
     "code_refactor",
     "command_executor",
-    "file_manager"
+    "file_manager",
+    "research",
+    "researcher",
+    "note_taker",
+    "editor"
 ];
 
 /// What `{{ user }}` renders as. It ends the system message, and comes before any outside text.

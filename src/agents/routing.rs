@@ -7,7 +7,7 @@ use crate::checklist::Agent;
 use crate::error::Result;
 use crate::text::title;
 
-/// Only `choices` are offered, but any agent that the assigner names is understood.
+/// Only `choices` are offered, but any agent for code that the assigner names is understood.
 pub fn assign(caller: &dyn Caller, task: &str, file: Option<String>, choices: &[Agent]) -> Result<Option<Agent>> {
     let agents: Vec<_> = choices.iter().map(|&agent| json!({"name": agent, "job": job(agent)})).collect();
     // With one choice there is nothing to weigh, and every token costs a local model time.
@@ -19,7 +19,9 @@ pub fn assign(caller: &dyn Caller, task: &str, file: Option<String>, choices: &[
     let mut prompt = caller.prompts().fill(Role::Assigner, &shared, json!({"advice": advice}))?;
     prompt.schema = Some(object_schema(json!({"agent": {"type": "string", "enum": choices}})));
     let assigned = decide(caller, prompt, |json| {
-        Agent::from_loose_name(text_field(json, "agent")?).ok_or("that is not one of the agents".to_owned())
+        Agent::from_loose_name(text_field(json, "agent")?)
+            .filter(|agent| !agent.researches())
+            .ok_or("that is not one of the agents".to_owned())
     })?;
     Ok(assigned.ok())
 }
@@ -30,5 +32,6 @@ fn job(agent: Agent) -> &'static str {
         Agent::CodeRefactor => "changes existing code",
         Agent::CommandExecutor => "runs a shell command",
         Agent::FileManager => "moves, copies or deletes files",
+        Agent::Researcher | Agent::NoteTaker | Agent::Editor => "answers a question",
     }
 }

@@ -44,10 +44,26 @@ pub enum Agent {
     CodeRefactor,
     CommandExecutor,
     FileManager,
+    Researcher,
+    NoteTaker,
+    Editor,
 }
 
 impl Agent {
-    pub const ALL: [Agent; 4] = [Agent::CodeWriter, Agent::CodeRefactor, Agent::CommandExecutor, Agent::FileManager];
+    pub const ALL: [Agent; 7] = [
+        Agent::CodeWriter,
+        Agent::CodeRefactor,
+        Agent::CommandExecutor,
+        Agent::FileManager,
+        Agent::Researcher,
+        Agent::NoteTaker,
+        Agent::Editor,
+    ];
+
+    /// Such an agent writes a note or a report. No model's choice of one is followed.
+    pub fn researches(self) -> bool {
+        matches!(self, Agent::Researcher | Agent::NoteTaker | Agent::Editor)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -55,6 +71,9 @@ impl Agent {
             Agent::CodeRefactor => "code_refactor",
             Agent::CommandExecutor => "command_executor",
             Agent::FileManager => "file_manager",
+            Agent::Researcher => "researcher",
+            Agent::NoteTaker => "note_taker",
+            Agent::Editor => "editor",
         }
     }
 

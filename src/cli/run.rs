@@ -27,6 +27,12 @@ pub struct Objective {
     /// Let matching tests or other protected files be changed
     #[arg(long, value_name = "GLOB")]
     allow_edit: Vec<String>,
+    /// Answer the objective in a report with citations [default: when it is plainly a question]
+    #[arg(long)]
+    research: bool,
+    /// Treat the objective as work on the code, even if it is a question
+    #[arg(long, conflicts_with = "research")]
+    no_research: bool,
 }
 
 #[derive(Args)]
@@ -72,7 +78,11 @@ impl Objective {
             checklist: None,
             check: self.check,
             continues: self.continues,
-            options: Options { allow_edit: self.allow_edit, ..Options::default() },
+            options: Options {
+                allow_edit: self.allow_edit,
+                research: (self.research || self.no_research).then_some(self.research),
+                ..Options::default()
+            },
         })
     }
 }

@@ -44,6 +44,8 @@ pub struct JobConfig {
     #[serde(rename = "ref")]
     pub git_ref: Option<String>,
     pub when: When,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub research: Option<bool>,
     // Of a schedule.
     pub cron: Option<String>,
     pub timezone: Option<String>,

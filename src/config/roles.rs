@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::text::{nearest, title};
 
 /// Every role, with the tier that serves it unless `[routing]` says otherwise.
-const ROLES: [(&str, Tier); 13] = [
+const ROLES: [(&str, Tier); 16] = [
     ("planner", Tier::Strong),
     ("critic", Tier::Strong),
     ("refiner", Tier::Strong),
@@ -23,6 +23,9 @@ const ROLES: [(&str, Tier); 13] = [
     ("code_refactor", Tier::Balanced),
     ("command_executor", Tier::Balanced),
     ("file_manager", Tier::Balanced),
+    ("researcher", Tier::Balanced),
+    ("note_taker", Tier::Balanced),
+    ("editor", Tier::Strong),
 ];
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]

@@ -69,9 +69,10 @@ impl Job {
         news: Option<String>,
         letter: Option<Letter>,
     ) -> Result<()> {
-        let JobConfig { name, check, allow_edit, commit, isolate, git_ref, when, .. } = self.config.clone();
+        let JobConfig { name, check, allow_edit, commit, isolate, git_ref, when, research, .. } = self.config.clone();
         let only_if_red = when == When::CheckFails;
-        let options = Options { yes: true, allow_edit, commit, isolate, git_ref, only_if_red, ..Options::default() };
+        let options =
+            Options { yes: true, allow_edit, commit, isolate, git_ref, only_if_red, research, ..Options::default() };
         let new = NewRun { objective: objective.to_owned(), check, options, ..NewRun::default() };
         let run = new.into_run(&self.settings, self.workspace.clone())?;
         let mut run = Run { status: Status::Queued, job: Some(name), instructions: news.into_iter().collect(), ..run };

@@ -23,6 +23,7 @@ const MAX_CALLS_PER_REPLY: usize = 32;
 pub(super) struct Explorer<'e> {
     pub engine: &'e Engine<'e>,
     pub task: Option<TaskId>,
+    pub audience: Audience,
     registry: Registry<'e>,
     pub history: History,
     /// Each file as the model last saw it.
@@ -30,6 +31,8 @@ pub(super) struct Explorer<'e> {
     /// The last change that was restored.
     pub rejected: Vec<Change>,
     pub requested_run: Option<String>,
+    /// With the address that was asked for.
+    pub last_page: Option<(String, crate::internet::Page)>,
     /// Each call with the uncommitted changes that it left, and its result.
     made: Vec<(String, Vec<Change>, String)>,
     turns: u32,
@@ -40,8 +43,16 @@ pub(super) struct Explorer<'e> {
 impl<'e> Explorer<'e> {
     pub fn new(engine: &'e Engine<'e>, task: Option<TaskId>, audience: Audience) -> Self {
         let has_check = engine.run.lock().check.is_some();
+        let config = &engine.settings.config;
+        // The user's tools and those of servers may write.
+        let (custom, remote) = match audience {
+            Audience::Researcher => (&[][..], Vec::new()),
+            _ => (&config.tools[..], engine.remote_specs()),
+        };
         Self {
-            registry: Registry::new(audience, has_check, &engine.settings.config.tools, engine.remote_specs()),
+            registry: Registry::new(audience, has_check, &config.research, custom, remote),
+            audience,
+            last_page: None,
             engine,
             task,
             history: History::default(),

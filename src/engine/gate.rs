@@ -77,6 +77,9 @@ impl Engine<'_> {
             Ok(output) => Accepted { output, ..Accepted::default() },
             Err(rejection) => return Ok(Some(rejection)),
         };
+        if !run.runs_commands() {
+            return self.accept(attempt, id, accepted).map(|()| None);
+        }
         if let Some(failure) = self.set_up(attempt)? {
             return refused(failure);
         }
@@ -172,7 +175,7 @@ impl Engine<'_> {
     }
 
     fn doubt(&self, run: &Run, state: &TaskState, changes: &[Change]) -> Result<Option<String>> {
-        if self.choice.profile == Profile::Large || state.is_repair {
+        if self.choice.profile == Profile::Large || state.is_repair || run.research_agent(&state.task).is_some() {
             return Ok(None);
         }
         let intent = Intent::of(&self.assignment(run, state).0);

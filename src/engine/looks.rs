@@ -5,11 +5,11 @@ use super::explorer::Explorer;
 use crate::error::Result;
 use crate::gate::{Protection, TextChange};
 use crate::path::RelPath;
-use crate::run::Change;
+use crate::run::{Change, Source};
 use crate::sandbox::{Job, Outcome};
 use crate::text::title;
 use crate::tools::reading::Reader;
-use crate::tools::{Look, with_named_tests};
+use crate::tools::{Look, web, with_named_tests};
 
 /// The error is what the model is told.
 type Observation = std::result::Result<String, String>;
@@ -19,11 +19,18 @@ impl Explorer<'_> {
         let engine = self.engine;
         let reader = Reader { workspace: &engine.workspace, max_bytes: engine.observation_bytes() };
         Ok(match look {
-            Look::ReadFile { path, start_line, end_line } => reader.open(&path).and_then(|file| {
-                let (shown, is_whole) = reader.read(&file, start_line, end_line)?;
-                self.seen.extend(is_whole.then_some((file.path, file.bytes)));
-                Ok(shown)
-            }),
+            Look::ReadFile { path, start_line, end_line } => {
+                match reader.open(&path).and_then(|file| Ok((reader.read(&file, start_line, end_line)?, file))) {
+                    Ok(((shown, is_whole), file)) => {
+                        self.has_opened(Source::File { path: file.path.clone() })?;
+                        self.seen.extend(is_whole.then_some((file.path, file.bytes)));
+                        Ok(shown)
+                    }
+                    Err(problem) => Err(problem),
+                }
+            }
+            Look::FetchUrl { url, part } => self.read_page(url, part.unwrap_or(1))?,
+            Look::WebSearch { query } => engine.search_web(&query)?.map(|hits| web::list_hits(&hits)),
             Look::Outline { path } => reader.open(&path).map(|file| reader.outline(&file)),
             Look::ListFiles { path } => reader.list(path.as_deref()),
             Look::Search { pattern, path } => reader.search(&pattern, path.as_deref()),

@@ -38,6 +38,7 @@ mod renaming;
 mod repair;
 mod report;
 mod request;
+mod research;
 mod restore;
 mod retention;
 mod review;
@@ -46,10 +47,12 @@ mod reviewing;
 mod revision;
 mod routing;
 mod scheduler;
+mod scribe;
 mod search;
 mod setup;
 mod shell;
 mod site;
+mod sources;
 mod task;
 mod tests_first;
 mod tidy;
@@ -150,7 +153,9 @@ impl Engine<'_> {
     fn work(&self) -> Result<()> {
         self.announce()?;
         self.seek_leave_to_run_unconfined()?;
-        self.set_up_at_start()?;
+        if self.state().runs_commands() {
+            self.set_up_at_start()?;
+        }
         self.take_baseline()?;
         if self.run.lock().is_needless() {
             return Ok(());
@@ -160,7 +165,9 @@ impl Engine<'_> {
         self.seek_plan_approval()?;
         loop {
             self.perform_ready_tasks()?;
-            self.set_up_after_restore()?;
+            if self.state().runs_commands() {
+                self.set_up_after_restore()?;
+            }
             self.pause_for_parked_tasks()?;
             // The check is asked again, since the user may have changed files during the review.
             let has_new_tasks =

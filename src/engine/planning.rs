@@ -38,6 +38,11 @@ impl Engine<'_> {
 
     fn draft_plan(&self, guidance: Option<String>) -> Result<()> {
         let run = self.state();
+        if run.is_research() {
+            return self.adopt(self.research_plan(&run), Author::Planner, Vec::new(), |run| {
+                run.objective.extend(guidance.map(|guidance| format!("\n{guidance}")));
+            });
+        }
         let planned = self.ask_planner(&run, guidance.clone(), None)?;
         let mut plan = planned.map_err(|why| {
             Error::failed(format!("the planner gave no usable plan: {why}"))

@@ -17,7 +17,11 @@ impl Engine<'_> {
         let run = self.state();
         let limits = &self.settings.config.limits;
         let Some(failure) = run.latest.as_ref().map(|check| check.output.as_str()) else { return Ok(false) };
-        if run.repair_rounds >= limits.repairs || run.tasks.len() >= limits.tasks || run.first_failed().is_some() {
+        if run.is_research()
+            || run.repair_rounds >= limits.repairs
+            || run.tasks.len() >= limits.tasks
+            || run.first_failed().is_some()
+        {
             return Ok(false);
         }
         let suspect = self.suspect(&run, failure)?;
@@ -79,6 +83,7 @@ impl Engine<'_> {
                 self.rank(&files, failure)?.into_iter().map(|hit| hit.path).filter(|path| Language::of(path).is_some()),
             );
         }
+        suspects.retain(|path| !run.is_write_up(path));
         suspects.retain(|path| !protection.covers(path) && !path.is_test() && Some(path) != self.exhausted_file(run));
         let repairs_of = |path: &RelPath| {
             run.tasks

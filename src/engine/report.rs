@@ -46,6 +46,7 @@ pub fn current_report(store: &Store, run: &Run) -> Result<String> {
         ("Open questions", paragraphs(open.take(MAX_LINES).map(question))),
         ("Tasks", list(run.tasks.iter(), task)),
         ("Changes", changes(store, run)),
+        ("Sources opened", list(run.sources.iter(), ToString::to_string)),
         ("Check", check(run)),
         ("Review", review(run)),
         ("Cost", cost(store.usage(&run.id)?)),
@@ -63,6 +64,11 @@ pub fn late_warnings(store: &Store, run: &Run) -> Vec<String> {
 
 /// Holds no outside text.
 pub(super) fn verdict(run: &Run) -> String {
+    let verdict = verdict_of_check(run);
+    if run.write_ups().is_empty() { verdict } else { format!("{verdict} {}", crate::run::CITATIONS_CAVEAT) }
+}
+
+fn verdict_of_check(run: &Run) -> String {
     let accepted = run.latest.as_ref().map_or(0, |check| check.accepted_failures.len());
     match run.evidence {
         _ if run.status == Status::Failed => "Failed.".into(),

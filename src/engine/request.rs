@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::checklist::Checklist;
+use crate::checklist::{Agent, Checklist};
 use crate::config::{Settings, globs, state_folder};
 use crate::error::{Error, IoContext, Kind, Result};
 use crate::events::Event;
+use crate::intent::Intent;
 use crate::run::{Options, Run, Status, Unstarted};
 use crate::store::{Cause, Store};
 
@@ -21,7 +22,7 @@ pub struct NewRun {
 
 impl NewRun {
     pub fn into_run(self, settings: &Settings, workspace: PathBuf) -> Result<Run> {
-        let Self { objective, checklist, check, continues, options } = self;
+        let Self { objective, checklist, check, continues, mut options } = self;
         let descriptions = checklist.iter().flat_map(|list| &list.tasks).map(|task| task.description.as_str());
         let objective = Some(objective.trim().to_owned())
             .filter(|given| !given.is_empty())
@@ -31,6 +32,10 @@ impl NewRun {
                 .hint(r#"say what to do, as in: loopwright run "Add a --verbose flag""#));
         }
         globs(&options.allow_edit)?;
+        options.research.get_or_insert_with(|| match &checklist {
+            Some(list) => list.tasks.iter().all(|task| task.agent.is_some_and(Agent::researches)),
+            None => !options.only_if_red && Intent::of(&objective).is_plain_question(),
+        });
         Ok(Run {
             id: Run::new_id(),
             workspace,

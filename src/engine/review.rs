@@ -18,7 +18,7 @@ impl Engine<'_> {
         if !run.reviews.rounds.is_empty() && run.reviews.landed != run.landed().len() {
             self.commit(Vec::new(), |run| run.reviews.outdated = true)?;
         }
-        if !is_on || run.first_failed().is_some() || Change::files(&run.changes()).next().is_none() {
+        if !is_on || run.first_failed().is_some() || Change::files(&run.changes()).all(|path| run.is_write_up(path)) {
             return Ok(false);
         }
         // What the user has just added belongs to the work that is reviewed.
@@ -36,7 +36,7 @@ impl Engine<'_> {
     }
 
     fn review_run(&self, run: &Run) -> Result<()> {
-        let files = run.changes().into_iter().filter(|change| !change.is_folder());
+        let files = run.changes().into_iter().filter(|change| !change.is_folder() && !run.is_write_up(&change.path));
         let material = self.material(files.map(Comparison::of).collect())?;
         let brief = Brief {
             earlier: listed(run.reviews.rounds.iter().flat_map(Review::serious)),

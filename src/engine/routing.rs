@@ -17,6 +17,7 @@ pub(super) enum Route {
     Code(Agent, RelPath),
     Command,
     Files,
+    Research(Agent),
 }
 
 impl Engine<'_> {
@@ -26,7 +27,8 @@ impl Engine<'_> {
             Ok(path) => path,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let agent = match task.agent {
+        let research_agent = self.run.lock().research_agent(task);
+        let agent = match task.agent.or(research_agent) {
             Some(agent) => agent,
             None => {
                 let choices = self.applicable(task, path.as_ref());
@@ -39,6 +41,15 @@ impl Engine<'_> {
         let route = match agent {
             Agent::CommandExecutor => Route::Command,
             Agent::FileManager => Route::Files,
+            Agent::Researcher | Agent::NoteTaker | Agent::Editor => match self.place_for_write_up(task, agent) {
+                Ok(free) => {
+                    if let Some(taken) = path.filter(|path| *path != free) {
+                        self.warn(format!("{taken} exists and stays as it is; task {} writes {free}", task.id))?;
+                    }
+                    Route::Research(agent)
+                }
+                Err(refusal) => return Ok(Err(refusal)),
+            },
             Agent::CodeWriter | Agent::CodeRefactor => match self.locate(task, path)? {
                 Ok(path) if self.workspace.exists(&path) => Route::Code(agent, path),
                 Ok(path) => Route::Code(Agent::CodeWriter, path),
@@ -56,7 +67,10 @@ impl Engine<'_> {
         use Agent::{CodeRefactor, CodeWriter, CommandExecutor, FileManager};
         let is_new = path.is_some_and(|path| !self.workspace.exists(path));
         if self.choice.profile == Profile::Large {
-            return Agent::ALL.into_iter().filter(|agent| !(is_new && *agent == CodeRefactor)).collect();
+            return Agent::ALL
+                .into_iter()
+                .filter(|agent| !(agent.researches() || (is_new && *agent == CodeRefactor)))
+                .collect();
         }
         let intent = Intent::of(&task.description);
         let names_only_data =

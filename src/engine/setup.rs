@@ -51,9 +51,11 @@ impl<'h> Engine<'h> {
                 Error::usage(format!("the checklist is not valid: {why}")).hint("mend it and run again")
             })?;
         }
-        let named_check =
-            new.check.or(engine.settings.config.check.clone()).or(earlier.as_ref().and_then(|run| run.check.clone()));
-        let detected = named_check.is_none().then(|| detect_check(&engine.workspace)).flatten();
+        // The project's check says nothing of a report.
+        let is_code = !engine.run.lock().is_research();
+        let usual_check = engine.settings.config.check.clone().or(earlier.as_ref().and_then(|run| run.check.clone()));
+        let named_check = new.check.or(usual_check.filter(|_| is_code));
+        let detected = (named_check.is_none() && is_code).then(|| detect_check(&engine.workspace)).flatten();
 
         let mut run = engine.run.lock();
         run.check_is_guess = detected.as_ref().is_some_and(|check| check.is_guess);
@@ -121,7 +123,7 @@ impl<'h> Engine<'h> {
         let cancel = host.cancel.child_token();
         let pool = Pool::new(lineup, &cancel)?;
         super::fallback::refuse_default_permission(&settings.config.questions)?;
-        crate::tools::refuse_clashing_names(&settings.config.tools)?;
+        crate::tools::refuse_clashing_names(&settings.config.tools, &settings.config.research)?;
         let Footing { store, workspace, sandbox, secrets, lock } = footing(&settings, &mut run, host.front)?;
         let engine = Self {
             sandbox,
@@ -164,6 +166,7 @@ impl<'h> Engine<'h> {
             profile_reason: self.pool.lineup.profile().1,
             sandbox: self.sandbox.name() + caveat,
             check,
+            research: self.run.lock().is_research(),
         };
         self.commit(vec![started], |run| {
             (run.status, run.reason, run.resume_after) = (Status::Running, None, None);

@@ -113,6 +113,8 @@ impl Engine<'_> {
         // Where earlier tasks share the blame for a red check, a repair is likelier to help than more tries.
         let shares_blame = !state.is_repair && !run.changes().is_empty();
         let intent = Intent::of(&format!("{}\n{}", run.objective, state.task.wording()));
+        // What a page says must not reach later runs as a lesson.
+        let teaches = !matches!(route, Route::Research(_));
         let mut worker = Worker::new(self, state, &intent, route);
         let mut rejected: Vec<(Option<Result<Proposal, String>>, Rejection)> = Vec::new();
         let mut repeats = 0;
@@ -137,13 +139,12 @@ impl Engine<'_> {
                 };
                 match (&verdict, &proposal) {
                     (None, _) => self.learn_from_tries(&state.task, &missteps, proposal.as_ref().ok()),
-                    (Some(rejection), Ok(proposal)) if !matches!(rejection, Rejection::NoChange) => {
-                        missteps.push(Misstep {
+                    (Some(rejection), Ok(proposal)) if teaches && !matches!(rejection, Rejection::NoChange) => missteps
+                        .push(Misstep {
                             fault: Fault::of(&rejection.reason()),
                             command: if let Proposal::Command(script) = proposal { Some(script.clone()) } else { None },
                             changes: attempt.changes(),
-                        })
-                    }
+                        }),
                     _ => {}
                 }
                 worker.explorer.forget(attempt.changes())?;

@@ -4,6 +4,7 @@ use super::Engine;
 use super::attempt::Attempt;
 use super::explorer::Explorer;
 use super::routing::Route;
+use super::scribe::Scribe;
 use crate::agents::code::Target;
 use crate::agents::{Prompt, change, code, command, file_manager, rename};
 use crate::checklist::Agent;
@@ -36,6 +37,8 @@ pub(super) struct Worker<'e> {
     /// The file that defines what is to be renamed. While it is set, only the two names are asked for.
     renaming: Option<RelPath>,
     pub explorer: Explorer<'e>,
+    /// Does the work of a research task.
+    scribe: Option<Scribe<'e>>,
     last_reply: Reply,
     /// What to tell the model of the last rejection.
     problem: Option<String>,
@@ -47,8 +50,11 @@ impl<'e> Worker<'e> {
         let is_refactor =
             matches!(route, Route::Code(Agent::CodeRefactor, _)) && engine.choice.profile == Profile::Small;
         let renaming = is_refactor.then(|| engine.defines_named(&Intent::of(&state.task.description))).flatten();
-        // A user's own checklist is run as it is.
-        let audience = Audience::Worker { may_revise: !engine.run.lock().given_checklist };
+        let (audience, scribe) = match route {
+            Route::Research(agent) => (Audience::Researcher, Some(Scribe::new(engine, &state.task, agent))),
+            // A user's own checklist is run as it is.
+            _ => (Audience::Worker { may_revise: !engine.run.lock().given_checklist }, None),
+        };
         Self {
             engine,
             state,
@@ -56,6 +62,7 @@ impl<'e> Worker<'e> {
             route,
             briefed: None,
             renaming,
+            scribe,
             explorer: Explorer::new(engine, Some(state.task.id), audience),
             last_reply: Reply::default(),
             problem: None,
@@ -65,6 +72,9 @@ impl<'e> Worker<'e> {
 
     /// The inner error says what was wrong with the reply.
     pub fn propose(&mut self, attempt: &mut Attempt) -> Result<Result<Proposal, String>> {
+        if let Some(scribe) = &mut self.scribe {
+            return scribe.propose(&mut self.explorer, attempt);
+        }
         let engine = self.engine;
         let (reply, target) = engine.fitting(|| {
             let (prompt, target) = self.next_prompt()?;
@@ -110,6 +120,9 @@ impl<'e> Worker<'e> {
 
     /// A small model gets little from a failed test's output, so it mostly gets a fresh start instead.
     pub fn reject(&mut self, problem: &str, is_red_check: bool) {
+        if let Some(scribe) = &mut self.scribe {
+            return scribe.reject(problem);
+        }
         let is_small = self.engine.choice.profile == Profile::Small;
         self.problem = (!is_small || !is_red_check || self.samples % 3 == 2).then(|| problem.to_owned());
         let may_switch = is_small && self.samples == TRIES_BEFORE_SWITCH && self.state.task.agent.is_none();
@@ -159,7 +172,7 @@ impl<'e> Worker<'e> {
             Route::Code(..) if self.renaming.is_some() => rename::prompt(prompts, &briefing),
             Route::Code(agent, path) => code::prompt(prompts, *agent, &briefing, path),
             Route::Command => command::prompt(prompts, &briefing, engine.settings.config.sandbox.network),
-            Route::Files => file_manager::prompt(prompts, &briefing),
+            Route::Files | Route::Research(_) => file_manager::prompt(prompts, &briefing),
         };
         Ok((prompt?, target))
     }

@@ -1,6 +1,7 @@
 //! Judges a change by its diff, so that an edit through the shell counts like any other.
 
 mod check;
+mod citations;
 mod counts;
 mod doubts;
 mod failures;
@@ -9,6 +10,7 @@ mod quality;
 mod vanishing;
 
 pub use check::{cannot_start, detect_check, never_started, scripts};
+pub use citations::Citations;
 pub use counts::count_tests;
 pub use doubts::{doubt_code, doubt_effect};
 pub use failures::failed_tests;

@@ -2,6 +2,7 @@
 
 mod change;
 mod reflection;
+mod research;
 mod review;
 mod tasks;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use change::{BlobId, Change, Entry, Journal, Running};
 pub use reflection::*;
+pub use research::{CITATIONS_CAVEAT, Source};
 pub use review::*;
 pub use tasks::{TaskState, TaskStatus};
 
@@ -90,6 +92,8 @@ pub struct Run {
     pub delivery: Option<Delivery>,
     /// The undos that are in force, oldest first.
     pub undos: Vec<Undo>,
+    /// What its research tasks have opened.
+    pub sources: Vec<Source>,
     /// Its snapshots and logs are gone.
     pub pruned: bool,
 }
@@ -155,6 +159,8 @@ pub struct Options {
     pub accept_failing: bool,
     /// There is nothing to do while the check passes.
     pub only_if_red: bool,
+    /// Whether the objective is a question to be answered in a report. Unset, its words decide.
+    pub research: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Audience;
+use crate::config::ResearchConfig;
 use crate::model::ToolSpec;
 
 fn spec(name: &str, description: &str, required: &[&str], properties: Value) -> ToolSpec {
@@ -10,12 +11,12 @@ fn spec(name: &str, description: &str, required: &[&str], properties: Value) -> 
     ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters }
 }
 
-pub fn specs(audience: Audience, has_check: bool) -> Vec<ToolSpec> {
+pub fn specs(audience: Audience, has_check: bool, web: &ResearchConfig) -> Vec<ToolSpec> {
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
     let place = json!({"type": "string", "description": "A file, folder or glob. Default: everywhere."});
     let fate = match audience {
         Audience::Worker { .. } => "What it changes in the project becomes part of your change",
-        Audience::Planner | Audience::Chat => "What it changes in the project is reverted afterwards",
+        _ => "What it changes in the project is reverted afterwards",
     };
     let run = format!(
         "Run a shell command in the project's folder, inside a sandbox, without a terminal and usually without a network. {fate}, so keep scratch \
@@ -37,9 +38,17 @@ pub fn specs(audience: Audience, has_check: bool) -> Vec<ToolSpec> {
         ),
         spec("find_code", "Rank the project's code against a description.", &["query"], json!({"query": text})),
         spec("outline", "List a file's definitions with their lines.", &["path"], json!({"path": text})),
-        spec("run", &run, &["command"], json!({"command": text})),
     ];
-    if has_check {
+    if web.fetch {
+        let about = "Read a web page as text. A long one comes in parts, counted from 1.";
+        specs.push(spec("fetch_url", about, &["url"], json!({"url": text, "part": number})));
+    }
+    if web.search_url.is_some() {
+        specs.push(spec("web_search", "Search the web for pages.", &["query"], json!({"query": text})));
+    }
+    let may_run = audience != Audience::Researcher;
+    specs.extend(may_run.then(|| spec("run", &run, &["command"], json!({"command": text}))));
+    if has_check && may_run {
         let about = "Run the project's check, or only the named tests.";
         specs.push(spec("run_check", about, &[], json!({"tests": {"type": "array", "items": text}})));
     }

@@ -5,6 +5,7 @@ mod custom;
 mod named_tests;
 pub mod reading;
 pub mod remote;
+pub mod web;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 pub use custom::Invocation;
 pub use named_tests::with_named_tests;
 
-use crate::config::ToolConfig;
+use crate::config::{ResearchConfig, ToolConfig};
 use crate::error::{Error, Result};
 use crate::model::{ToolCall, ToolSpec};
 use crate::text::title;
@@ -21,8 +22,12 @@ use crate::text::title;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Audience {
     Planner,
-    Worker { may_revise: bool },
+    Worker {
+        may_revise: bool,
+    },
     Chat,
+    /// It only reads.
+    Researcher,
 }
 
 #[derive(Debug, Deserialize)]
@@ -45,6 +50,13 @@ pub enum Look {
     },
     Outline {
         path: String,
+    },
+    FetchUrl {
+        url: String,
+        part: Option<usize>,
+    },
+    WebSearch {
+        query: String,
     },
     Run {
         command: String,
@@ -81,14 +93,20 @@ pub struct Registry<'c> {
 }
 
 impl<'c> Registry<'c> {
-    pub fn new(audience: Audience, has_check: bool, custom: &'c [ToolConfig], remote: Vec<ToolSpec>) -> Self {
+    pub fn new(
+        audience: Audience,
+        has_check: bool,
+        web: &ResearchConfig,
+        custom: &'c [ToolConfig],
+        remote: Vec<ToolSpec>,
+    ) -> Self {
         let own = custom.iter().map(|tool| ToolSpec {
             name: tool.name.clone(),
             description: tool.description.clone(),
             parameters: tool.schema(),
         });
         let names = remote.iter().map(|spec| spec.name.clone()).collect();
-        let specs = builtin::specs(audience, has_check).into_iter().chain(own).chain(remote).collect();
+        let specs = builtin::specs(audience, has_check, web).into_iter().chain(own).chain(remote).collect();
         Self { specs, custom, remote: names }
     }
 
@@ -117,10 +135,10 @@ impl<'c> Registry<'c> {
 }
 
 /// Two tools of one name could not be told apart.
-pub fn refuse_clashing_names(custom: &[ToolConfig]) -> Result<()> {
+pub fn refuse_clashing_names(custom: &[ToolConfig], web: &ResearchConfig) -> Result<()> {
     let audiences = [Audience::Worker { may_revise: true }, Audience::Chat];
     let mut taken: Vec<String> =
-        audiences.into_iter().flat_map(|audience| builtin::specs(audience, true)).map(|spec| spec.name).collect();
+        audiences.into_iter().flat_map(|audience| builtin::specs(audience, true, web)).map(|spec| spec.name).collect();
     for tool in custom {
         if taken.contains(&tool.name) {
             return Err(Error::usage(format!("there is a tool named {} already", tool.name))

@@ -16,7 +16,7 @@ fn paint(text: &str) -> StyledObject<String> {
 
 pub fn describe(event: &Event) -> Option<String> {
     Some(match event {
-        Event::RunStarted { run, workspace, model, profile, profile_reason, sandbox, check, .. } => {
+        Event::RunStarted { run, workspace, model, profile, profile_reason, sandbox, check, research, .. } => {
             let rows = [
                 ("Run", run.clone()),
                 ("Workspace", workspace.display().to_string()),
@@ -25,7 +25,11 @@ pub fn describe(event: &Event) -> Option<String> {
                 ("Sandbox", sandbox.clone()),
                 ("Check", check.clone().unwrap_or("none, so the result will not be verified".to_owned())),
             ];
-            rows.map(|(name, value)| format!("{} {}", paint(&format!("{name:9}")).dim(), inert(&value))).join("\n")
+            let kind = research
+                .then(|| ("Kind", "research: it writes notes and a report (--no-research for code)".to_owned()));
+            let row =
+                |(name, value): (&str, String)| format!("{} {}", paint(&format!("{name:9}")).dim(), inert(&value));
+            rows.into_iter().chain(kind).map(row).collect::<Vec<_>>().join("\n")
         }
         Event::Planned { tasks, repair } => {
             let rows: String = tasks.iter().map(|task| format!("\n  {}", inert(&task_line(task)))).collect();
@@ -41,6 +45,9 @@ pub fn describe(event: &Event) -> Option<String> {
                 values.map(|value| value.as_str().map_or(value.to_string(), str::to_owned)).collect();
             let problem = if *ok { String::new() } else { format!("\n    {}", title(result, 200)) };
             paint(&format!("  · {name} {}{problem}", title(&words.join(" "), 120))).dim().to_string()
+        }
+        Event::SourceOpened { source, .. } => {
+            paint(&format!("  source: {}", title(&source.to_string(), 200))).dim().to_string()
         }
         Event::PlanDrafted(draft) => return super::reflection::draft(draft),
         Event::PlanCritiqued(critique) => format!("\n{}", super::reflection::critique(critique)?),

@@ -5,9 +5,9 @@ use std::time::Duration;
 use console::{StyledObject, style};
 
 use super::spending::spending;
-use crate::checklist::Task;
+use crate::checklist::{Agent, Task};
 use crate::events::Spending;
-use crate::run::{Evidence, Run, Status, TaskState, TaskStatus, label};
+use crate::run::{CITATIONS_CAVEAT, Evidence, Run, Status, TaskState, TaskStatus, label};
 use crate::text::{counted, inert, title};
 
 pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String {
@@ -21,6 +21,7 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
     };
     lines.push(format!("{} {}", heading.bold(), inert(&evidence(run))).trim_end().to_owned());
 
+    lines.extend(research(run));
     lines.extend(super::review::outcome(&run.reviews));
     let changes = run.changes();
     let files: Vec<&str> =
@@ -40,6 +41,14 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
     lines.join("\n")
 }
 
+fn research(run: &Run) -> Vec<String> {
+    let write_ups = run.write_ups();
+    let caveat =
+        write_ups.first().map(|_| format!("{} opened. {CITATIONS_CAVEAT}", counted(run.sources.len(), "source")));
+    let reports = write_ups.iter().filter(|(agent, _)| *agent == Agent::Editor);
+    caveat.into_iter().chain(reports.map(|(_, path)| inert(&format!("The report is {path}")))).collect()
+}
+
 fn evidence(run: &Run) -> String {
     let check = run.check.as_deref().map(|check| format!("`{}`", title(check, 120)));
     let accepted = run.latest.as_ref().map_or(0, |check| check.accepted_failures.len());
@@ -50,6 +59,7 @@ fn evidence(run: &Run) -> String {
         (_, Some(check)) if accepted > 0 && run.verified() => {
             format!("{check} fails only in {} that failed at the start, as you accept.", counted(accepted, "test"))
         }
+        (_, None) if run.is_research() => String::new(),
         (_, None) => "There was no check; name one with --check.".to_owned(),
         (Evidence::RedToGreen, Some(check)) => format!("{check} failed before and passes now."),
         (Evidence::StayedGreen, Some(check)) => {

@@ -1,0 +1,145 @@
+//! Opens files and pages for research, and keeps the record of them that citations are held to.
+
+use super::Engine;
+use super::explorer::Explorer;
+use crate::checklist::TaskId;
+use crate::context::Excerpt;
+use crate::error::Result;
+use crate::events::Event;
+use crate::intent::Intent;
+use crate::internet::{Hit, Internet, Page};
+use crate::path::RelPath;
+use crate::run::Source;
+use crate::text::{pattern, title};
+use crate::tools::{Audience, web};
+
+/// What a small model is given: each source costs it a call.
+const MAX_FILES: usize = 3;
+const MAX_PAGES: usize = 3;
+const MAX_FETCHES: usize = 6;
+const MAX_PASSAGE_BYTES: usize = 1500;
+const MAX_QUERY_CHARS: usize = 300;
+
+/// The part of a source that a small model is shown.
+pub(super) struct Passage {
+    pub source: Source,
+    pub text: String,
+}
+
+impl Engine<'_> {
+    fn internet(&self) -> Internet<'_> {
+        Internet { config: &self.settings.config.research, cancel: &self.cancel }
+    }
+
+    fn fetch(&self, url: &str) -> Result<Result<Page, String>> {
+        let page = web::refuse_secret(&self.secrets, url).and_then(|()| self.internet().fetch(url));
+        self.stop_if_cancelled()?;
+        // Before it is cut into parts, which might cut a secret in two.
+        Ok(page.map(|page| Page { text: self.secrets.redact(&page.text).into_owned(), ..page }))
+    }
+
+    pub(super) fn search_web(&self, query: &str) -> Result<Result<Vec<Hit>, String>> {
+        let hits = web::refuse_secret(&self.secrets, query).and_then(|()| self.internet().search(query));
+        self.stop_if_cancelled().map(|()| hits)
+    }
+
+    /// The run's own notes are no source.
+    fn record_source(&self, task: TaskId, source: Source) -> Result<()> {
+        let source = self.redacted(source);
+        self.commit_with(|run| {
+            if run.sources.contains(&source) || matches!(&source, Source::File { path } if run.is_write_up(path)) {
+                return Vec::new();
+            }
+            run.sources.push(source.clone());
+            vec![Event::SourceOpened { task, source }]
+        })
+    }
+
+    /// Does the looking for a model that cannot.
+    pub(super) fn gather_passages(&self, task: TaskId, question: &str) -> Result<Vec<Passage>> {
+        let max_bytes = MAX_PASSAGE_BYTES.min(self.context_bytes() / 2);
+        let mut passages = self.passages_of_files(question, max_bytes)?;
+        passages.extend(self.passages_of_pages(question, max_bytes)?);
+        passages.iter().try_for_each(|passage| self.record_source(task, passage.source.clone()))?;
+        Ok(passages)
+    }
+
+    fn passages_of_files(&self, question: &str, max_bytes: usize) -> Result<Vec<Passage>> {
+        let (run, mut files) = (self.state(), self.workspace.files());
+        // An earlier answer to the question would outrank what it was drawn from.
+        files.retain(|path| !path.is_secret() && !run.is_write_up(path) && !super::research::is_in_own_folder(path));
+        let hits = self.rank(&files, question)?;
+        let named = Intent::of(question).files();
+        let named = files.iter().filter(|path| named.iter().any(|name| name == *path || name.as_str() == path.name()));
+        let likely = hits.iter().take_while(|hit| hit.score >= hits[0].score / 3.0).map(|hit| &hit.path);
+        let readme = files.iter().filter(|path| hits.is_empty() && path.parent().is_none() && path.stem() == "README");
+        let mut chosen: Vec<&RelPath> = Vec::new();
+        for path in named.chain(likely).chain(readme) {
+            chosen.extend((chosen.len() < MAX_FILES && !chosen.contains(&path)).then_some(path));
+        }
+        let passage = |path: &RelPath| {
+            let text = self.workspace.text(path)?;
+            let hit = hits.iter().find(|hit| hit.path == *path).filter(|_| text.len() > max_bytes);
+            let excerpt = Excerpt::of(path, &text, hit.map_or(0, |hit| hit.lines.start)..usize::MAX, max_bytes);
+            let source = Source::File { path: path.clone() };
+            (!excerpt.text.trim().is_empty()).then(|| Passage { source, text: excerpt.to_string() })
+        };
+        Ok(chosen.into_iter().filter_map(passage).collect())
+    }
+
+    fn passages_of_pages(&self, question: &str, max_bytes: usize) -> Result<Vec<Passage>> {
+        let (config, mut passages) = (&self.settings.config.research, Vec::<Passage>::new());
+        let named = pattern!(r#"https?://[^\s<>"`]*[^\s<>"`.,;:!?)]"#).find_iter(question);
+        let mut urls: Vec<String> = named.map(|url| url.as_str().to_owned()).collect();
+        if !config.fetch {
+            let is_missed = !urls.is_empty() || config.search_url.is_some();
+            is_missed.then(|| self.warn("no page is read without `fetch = true` under [research]")).transpose()?;
+            return Ok(passages);
+        }
+        if config.search_url.is_some() {
+            match self.search_web(&title(question, MAX_QUERY_CHARS))? {
+                Ok(hits) => urls.extend(hits.into_iter().map(|hit| hit.url)),
+                Err(problem) => self.warn(format!("the web search failed: {problem}"))?,
+            }
+        }
+        for asked in urls.into_iter().take(MAX_FETCHES) {
+            match self.fetch(&asked)? {
+                Err(problem) => self.warn(format!("{} was not read: {problem}", title(&asked, 200)))?,
+                Ok(page) if page.text.trim().is_empty() => {}
+                Ok(page) if passages.iter().any(|known| known.source.to_string() == page.url) => {}
+                Ok(Page { url, text, .. }) => passages.push(Passage {
+                    source: Source::Page { url, asked },
+                    text: web::as_data(web::best_part(&text, question, max_bytes)),
+                }),
+            }
+            if passages.len() == MAX_PAGES {
+                break;
+            }
+        }
+        Ok(passages)
+    }
+}
+
+impl Explorer<'_> {
+    pub(super) fn has_opened(&self, source: Source) -> Result<()> {
+        let task = self.task.filter(|_| self.audience == Audience::Researcher);
+        task.map_or(Ok(()), |task| self.engine.record_source(task, source))
+    }
+
+    /// A later part is of the same copy as the one before it.
+    pub(super) fn read_page(&mut self, asked: String, part: usize) -> Result<Result<String, String>> {
+        let page = match self.last_page.take().filter(|(url, _)| *url == asked && part > 1) {
+            Some((_, page)) => page,
+            None => match self.engine.fetch(&asked)? {
+                Ok(page) => page,
+                Err(problem) => return Ok(Err(problem)),
+            },
+        };
+        let shown = web::show_part(&page, part, self.engine.observation_bytes());
+        if shown.is_ok() {
+            self.has_opened(Source::Page { url: page.url.clone(), asked: asked.clone() })?;
+        }
+        self.last_page = Some((asked, page));
+        Ok(shown)
+    }
+}

@@ -1,0 +1,62 @@
+//! What a run has read in order to answer a question, and the documents that it wrote.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Run};
+use crate::checklist::Agent;
+use crate::path::RelPath;
+
+pub const CITATIONS_CAVEAT: &str = "Each citation is of a source that the run opened; the claims were not checked.";
+
+/// Something that the program opened and showed to a model. Nothing else may be cited.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Source {
+    File {
+        path: RelPath,
+    },
+    /// `url` is where the redirects from `asked` ended.
+    Page {
+        url: String,
+        asked: String,
+    },
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File { path } => path.fmt(formatter),
+            Self::Page { url, .. } => url.fmt(formatter),
+        }
+    }
+}
+
+impl Run {
+    pub fn is_research(&self) -> bool {
+        self.options.research == Some(true)
+    }
+
+    /// Whether it may run a check or any other command.
+    pub fn runs_commands(&self) -> bool {
+        let only_writes_up =
+            self.tasks.iter().all(|state| state.task.check.is_none() && state.task.agent.is_none_or(Agent::researches));
+        !self.is_research() || self.check.is_some() || !only_writes_up
+    }
+
+    /// The agent that writes a task up, if it is research.
+    pub fn research_agent(&self, task: &crate::checklist::Task) -> Option<Agent> {
+        task.agent.or(self.is_research().then_some(Agent::Researcher)).filter(|agent| agent.researches())
+    }
+
+    /// Its notes and reports with their authors, oldest first.
+    pub fn write_ups(&self) -> Vec<(Agent, &RelPath)> {
+        let authored = self.landed().into_iter().filter_map(|state| Some((self.research_agent(&state.task)?, state)));
+        authored.flat_map(|(agent, state)| Change::files(&state.changes).map(move |path| (agent, path))).collect()
+    }
+
+    pub fn is_write_up(&self, path: &RelPath) -> bool {
+        self.write_ups().iter().any(|(_, own)| *own == path)
+    }
+}
