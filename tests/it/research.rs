@@ -192,7 +192,6 @@ fn research_can_be_queued_and_scheduled() {
 }
 
 #[test]
-#[ignore = "needs research.allow_private"]
 fn a_page_is_data_comes_in_parts_and_is_citable_only_once_fetched() {
     let project = project(Profile::Large);
     let (page, requests) = serve_web(&project);
@@ -214,7 +213,6 @@ fn a_page_is_data_comes_in_parts_and_is_citable_only_once_fetched() {
 }
 
 #[test]
-#[ignore = "needs research.allow_private"]
 fn planner_and_workers_have_the_web_but_send_it_no_secret() {
     let project = Project::large();
     let (page, requests) = serve_web(&project);
@@ -235,7 +233,6 @@ fn planner_and_workers_have_the_web_but_send_it_no_secret() {
 }
 
 #[test]
-#[ignore = "needs research.allow_private"]
 fn for_a_small_model_the_program_gathers_and_lists_the_sources() {
     let project = project(Profile::Small);
     let (page, _) = serve_web(&project);
