@@ -1,10 +1,12 @@
 use chrono::{DateTime, Utc};
 use clap::Args;
+use tokio_util::sync::CancellationToken;
 
 use super::service::{Manager, NATIVE_MANAGER, Service};
 use super::{Common, log, output, signals};
-use crate::daemon::{self, Clock};
+use crate::daemon::{self, Clock, Handle};
 use crate::error::Result;
+use crate::web::Server;
 
 #[derive(Args)]
 pub struct Daemon {
@@ -31,6 +33,18 @@ impl Daemon {
             return Ok(());
         }
         log::hand_to_daemon(&settings, common.json)?;
-        daemon::serve(settings, self.from.map(Clock::starting_at).unwrap_or_default(), &cancel)
+        let clock = self.from.map(Clock::starting_at).unwrap_or_default();
+        let has_page = settings.config.web.enabled;
+        daemon::serve(settings, clock, &cancel, |handle| has_page.then(|| open_page(handle, &cancel)))
     }
+}
+
+/// The daemon does its work with or without the page.
+fn open_page(daemon: Handle, cancel: &CancellationToken) -> Option<Server> {
+    let started = Server::start(daemon, cancel);
+    match &started {
+        Ok(server) => log::tell_off_the_record(&format!("the page is at {}", server.address.link())),
+        Err(error) => tracing::warn!(hint = error.hint, "the page is not served, but runs go on: {error}"),
+    }
+    started.ok()
 }

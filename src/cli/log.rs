@@ -54,6 +54,13 @@ pub fn hand_to_daemon(settings: &Settings, json: bool) -> Result<()> {
     Ok(())
 }
 
+/// A line like the daemon's others that goes only to standard error, and not into the file.
+pub fn tell_off_the_record(message: &str) {
+    let Some(log) = DAEMON_LOG.get() else { return };
+    let fields = Fields(Map::from_iter([("message".to_owned(), json!(message))]));
+    super::output::progress(&log.lock().line(Level::INFO, fields));
+}
+
 struct DaemonLayer;
 
 impl<S: tracing::Subscriber> tracing_subscriber::Layer<S> for DaemonLayer {

@@ -22,6 +22,7 @@ mod routing;
 mod sandbox;
 mod tools;
 mod validate;
+mod web;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -52,6 +53,7 @@ pub use roles::RoleConfig;
 pub use routing::{Preference, Routing, Tier};
 pub use sandbox::*;
 pub use tools::{ToolCommand, ToolConfig};
+pub use web::WebConfig;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -82,6 +84,7 @@ pub struct Config {
     pub research: ResearchConfig,
     pub mcp: BTreeMap<String, McpServer>,
     pub daemon: DaemonConfig,
+    pub web: WebConfig,
     pub log: LogConfig,
     pub notify: NotifyConfig,
     pub schedule: Vec<JobConfig>,

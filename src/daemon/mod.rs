@@ -1,6 +1,7 @@
 //! When runs start: a durable queue, fed by `add`, schedules, watches and inboxes. Each run is a process of its own.
 
 mod changes;
+mod handle;
 mod inbox;
 mod job;
 mod notifier;
@@ -13,12 +14,13 @@ mod worker;
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info};
 
+pub use handle::Handle;
 pub use job::Job;
 pub use stop::stop;
 pub use timetable::Clock;
@@ -33,6 +35,7 @@ const TICK: Duration = Duration::from_millis(500);
 
 enum Message {
     SlotDue,
+    Urged(String),
     /// `None` where changes may have been missed.
     Changed(Option<PathBuf>),
     Exited {
@@ -49,16 +52,21 @@ struct Sources {
 }
 
 struct Daemon {
-    settings: Settings,
+    handle: Handle,
     store: Store,
     sources: Sources,
     timetable: timetable::Timetable,
     supervisor: supervisor::Supervisor,
-    messages: Sender<Message>,
 }
 
 /// Returns once `cancel` has fired and every run has stopped.
-pub fn serve(settings: Settings, clock: Clock, cancel: &CancellationToken) -> Result<()> {
+/// `open_front` is called once this is known to be the only daemon, and what it returns is kept until the end.
+pub fn serve<Front>(
+    settings: Settings,
+    clock: Clock,
+    cancel: &CancellationToken,
+    open_front: impl FnOnce(Handle) -> Front,
+) -> Result<()> {
     let store = Store::open(&state_folder()?)?;
     let _lock = lock(&store)?;
     let (messages, received) = mpsc::channel();
@@ -67,10 +75,10 @@ pub fn serve(settings: Settings, clock: Clock, cancel: &CancellationToken) -> Re
         sources: Sources { schedules: Vec::new(), watches: Vec::new(), inboxes: Vec::new() },
         timetable: timetable::Timetable::start(clock, messages.clone())?,
         supervisor: supervisor::Supervisor::new(messages.clone()),
-        settings: settings.clone(),
+        handle: Handle::new(settings.clone(), messages),
         store,
-        messages,
     };
+    let _front = open_front(daemon.handle.clone());
     daemon.adopt(settings)?;
     let mut last_fault = None;
     while !cancel.is_cancelled() {
@@ -113,7 +121,7 @@ impl Daemon {
         for job in scheduled.iter().chain(&watching).chain(&collecting) {
             job.register(&self.store, self.timetable.now())?;
         }
-        let notifier = || notifier::Notifier::new(self.messages.clone(), config.daemon.poll);
+        let notifier = || notifier::Notifier::new(self.handle.messages.clone(), config.daemon.poll);
         let schedules = scheduled.into_iter().map(timetable::Schedule::new).collect::<Result<_>>()?;
         let inboxes = collecting.into_iter().map(|job| inbox::Inbox::new(job, notifier())).collect::<Result<_>>()?;
         let mut watches: Vec<_> =
@@ -121,8 +129,8 @@ impl Daemon {
         let mut old = std::mem::take(&mut self.sources.watches);
         watches.iter_mut().for_each(|watch| watch.take_over(&mut old));
         self.sources = Sources { schedules, watches, inboxes };
+        self.handle.adopt(settings.clone());
         info!(schedules = config.schedule.len(), watches = config.watch.len(), inboxes = config.inbox.len(), "ready");
-        self.settings = settings;
         self.timetable.ring();
         self.supervisor.forget_delays();
         Ok(())
@@ -131,6 +139,7 @@ impl Daemon {
     fn hear(&mut self, message: Message) {
         match message {
             Message::SlotDue => self.timetable.ring(),
+            Message::Urged(run) => self.supervisor.urge(run),
             Message::Changed(path) => {
                 self.sources.watches.iter_mut().for_each(|watch| watch.notice(path.as_deref()));
                 self.sources.inboxes.iter_mut().for_each(|inbox| inbox.notice(path.as_deref()));
@@ -141,7 +150,8 @@ impl Daemon {
 
     /// One part's fault does not hold up the others.
     fn step(&mut self) -> Result<()> {
-        let Self { settings, store, sources, timetable, supervisor, .. } = self;
+        let Self { handle, store, sources, timetable, supervisor } = self;
+        let settings = &handle.settings();
         let mut results = vec![supervisor.conclude_ended(store, settings)];
         results.push(timetable.fire(&sources.schedules, store));
         results.extend(sources.watches.iter_mut().map(|watch| watch.fire(store, supervisor)));

@@ -28,6 +28,8 @@ pub(super) struct Supervisor {
     progress: HashMap<String, usize>,
     /// Runs that were resumed for an answer, and have not yet acted on it.
     tried_with_answer: HashSet<String>,
+    /// Runs that a person wants to go on now.
+    urged: HashSet<String>,
     messages: Sender<Message>,
     version: i64,
     /// When the queue is worth another look, though the store has not changed.
@@ -47,6 +49,7 @@ impl Supervisor {
             delayed: HashMap::new(),
             progress: HashMap::new(),
             tried_with_answer: HashSet::new(),
+            urged: HashSet::new(),
             messages,
             version: 0,
             next_look: None,
@@ -56,6 +59,11 @@ impl Supervisor {
     /// New settings may have raised a budget or mended an endpoint.
     pub fn forget_delays(&mut self) {
         self.delayed.clear();
+        self.look_in(Duration::ZERO);
+    }
+
+    pub fn urge(&mut self, run: String) {
+        self.urged.insert(run);
         self.look_in(Duration::ZERO);
     }
 
@@ -118,10 +126,15 @@ impl Supervisor {
         let is_queued = |run: &str| queue.iter().any(|entry| entry.summary.run == run);
         self.tried_with_answer.retain(|run| queue.iter().any(|entry| entry.is_answered && entry.summary.run == *run));
         self.delayed.retain(|run, _| is_queued(run));
+        self.urged.retain(|run| is_queued(run));
         self.progress.retain(|run, _| is_queued(run));
         self.working.iter_mut().filter(|(run, _)| !is_queued(run)).for_each(|(_, worker)| worker.leash = None);
         for entry in &queue {
             let (run, workspace) = (&entry.summary.run, &entry.summary.workspace);
+            // It has begun since it was urged.
+            if entry.summary.status == Status::Running && self.working.contains_key(run) {
+                self.urged.remove(run);
+            }
             match self.wait_for(entry) {
                 _ if self.working.contains_key(run) => {}
                 _ if entry.summary.status.has_ended() => self.look_in(Duration::ZERO),
@@ -141,6 +154,7 @@ impl Supervisor {
         let delay = self.delayed.get(&summary.run).map(|(_, until)| until.saturating_duration_since(Instant::now()));
         let told = summary.resume_after.map(|time| (time - Utc::now()).to_std().unwrap_or_default());
         match summary.status {
+            _ if self.urged.contains(&summary.run) => Some(Duration::ZERO),
             Status::Paused if summary.awaits_answer && *is_answered => {
                 Some(delay.filter(|_| self.tried_with_answer.contains(&summary.run)).unwrap_or_default())
             }
@@ -153,6 +167,7 @@ impl Supervisor {
 
     fn launch(&mut self, Queued { summary, is_answered, .. }: &Queued, settings: &Settings) {
         let run = &summary.run;
+        self.urged.remove(run);
         // Delays grow only while a run gets nowhere.
         if self.progress.insert(run.clone(), summary.tasks_settled) != Some(summary.tasks_settled) {
             self.delayed.remove(run);

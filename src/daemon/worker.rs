@@ -66,8 +66,9 @@ pub fn work(cancel: CancellationToken) -> Result<()> {
     let store = Store::open(&state_folder()?)?;
     let run = store.find_run(Some(&order.run), "".as_ref())?;
     let host = Host { front: &Nobody, cancel };
-    let settings = settings_for(&run, order);
-    let engine = settings.clone().and_then(|settings| Engine::resume(settings, run.clone(), true, None, host));
+    let settings = settings_for(&run, order.overrides, order.settings_text);
+    // A run that was queued from the start has `yes` already. One that began at a terminal must not gain it.
+    let engine = settings.clone().and_then(|settings| Engine::resume(settings, run.clone(), false, None, host));
     match engine {
         // It was stopped while this process was starting.
         Ok(_) if !store.is_queued(&run.id)? => Ok(()),
@@ -78,7 +79,7 @@ pub fn work(cancel: CancellationToken) -> Result<()> {
 }
 
 /// A run that was added without a settings file of its own borrows the daemon's.
-fn settings_for(run: &Run, Order { mut overrides, settings_text, .. }: Order) -> Result<Settings> {
+pub(super) fn settings_for(run: &Run, mut overrides: Overrides, settings_text: String) -> Result<Settings> {
     let mut own = run.overrides.clone();
     let daemon = Settings::from_text(overrides.clone(), settings_text.clone())?;
     // The run keeps what it is given, so these would pile up with each resumption.

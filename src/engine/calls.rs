@@ -4,9 +4,11 @@ use std::ops::ControlFlow;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::Engine;
+use parking_lot::Mutex;
+
 use super::budget::Need;
 use super::pool::Member;
+use super::{Engine, live};
 use crate::agents::{Caller, Prompt, Prompts, Role};
 use crate::checklist::{Agent, TaskId};
 use crate::error::{Error, Kind, Result};
@@ -123,7 +125,10 @@ impl Calls<'_> {
         request.max_tokens = admission.reply_tokens;
         engine.front.streaming(request.role, "");
         let started = Instant::now();
-        let reply = model.complete(&request, &mut Relay { engine, prompt, reported: None }).map_err(Failure::Model)?;
+        let reply = live::publishing(&engine.store, &run, request.role, |live| {
+            model.complete(&request, &mut Relay { engine, prompt, live, reported: None })
+        })
+        .map_err(Failure::Model)?;
         let call = Call {
             task: self.task,
             role: request.role.to_owned(),
@@ -164,6 +169,7 @@ impl Caller for Calls<'_> {
 struct Relay<'a> {
     engine: &'a Engine<'a>,
     prompt: &'a Prompt,
+    live: &'a Mutex<String>,
     /// The step of the last progress event.
     reported: Option<u64>,
 }
@@ -173,7 +179,9 @@ impl Listener for Relay<'_> {
     fn text(&mut self, so_far: &str) -> ControlFlow<()> {
         const LIVE_BYTES: usize = 4000;
         let tail = &so_far[so_far.ceil_char_boundary(so_far.len().saturating_sub(LIVE_BYTES))..];
-        self.engine.front.streaming(self.prompt.role.name(), &self.engine.secrets.redact(tail));
+        let redacted = self.engine.secrets.redact(tail);
+        self.engine.front.streaming(self.prompt.role.name(), &redacted);
+        live::whole_words(&redacted, tail.len() < so_far.len()).clone_into(&mut self.live.lock());
         if self.prompt.is_whole(so_far) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 

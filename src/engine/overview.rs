@@ -13,6 +13,7 @@ use crate::events::{Event, Question, SeenChunk, Spending};
 use crate::path::RelPath;
 use crate::run::{Change, Evidence, Reviews, Run, Status, TaskState, TaskStatus};
 use crate::store::{Breakdown, RunSummary, Store};
+use crate::text::{counted, title};
 use crate::workspace::{Workspace, WorkspaceLock};
 
 #[derive(Serialize)]
@@ -21,6 +22,7 @@ pub struct RunDetails {
     pub status: Status,
     pub verified: bool,
     pub evidence: Evidence,
+    pub verdict: String,
     pub reason: Option<String>,
     pub objective: String,
     pub workspace: PathBuf,
@@ -56,13 +58,14 @@ pub struct TaskDetails {
 impl RunDetails {
     /// `task` narrows `usage_by`.
     pub fn of(store: &Store, run: &Run, task: Option<TaskId>) -> Result<Self> {
-        let events = store.events(&run.id)?;
+        let events = store.chosen_context(&run.id)?;
         let saved = Some(report_path(store, &run.id)).filter(|path| path.is_file());
         Ok(Self {
             run: run.id.clone(),
             status: true_status(store, run.status, &run.workspace),
             verified: run.verified(),
             evidence: run.evidence,
+            verdict: verdict_of(run),
             reason: run.reason.clone(),
             objective: run.objective.clone(),
             workspace: run.workspace.clone(),
@@ -84,7 +87,7 @@ impl RunDetails {
 
 impl TaskDetails {
     fn of(state: &TaskState, events: &[Event]) -> Self {
-        let seen = events.iter().rev().find_map(|event| match event {
+        let seen = events.iter().find_map(|event| match event {
             Event::ContextChosen { task, chunks } if *task == state.task.id => Some(chunks.clone()),
             _ => None,
         });
@@ -109,6 +112,29 @@ impl Finished {
                 .hint("`loopwright run --continue` follows on from it")
         });
         Ok(Self { usage: store.usage(&run.id)?, run, error })
+    }
+}
+
+/// What a run that is done has proved, in a sentence. Empty for any other.
+pub fn verdict_of(run: &Run) -> String {
+    let check = run.check.as_deref().map(|check| format!("`{}`", title(check, 120)));
+    let accepted = run.latest.as_ref().map_or(0, |check| check.accepted_failures.len());
+    match (run.evidence, check) {
+        _ if run.status != Status::Done => String::new(),
+        (_, Some(check)) if run.is_needless() => format!("{check} passes, so there was nothing to do."),
+        _ if run.evidence != Evidence::None && !run.verified() => "Its work has since been undone.".to_owned(),
+        (_, Some(check)) if accepted > 0 && run.verified() => {
+            format!("{check} fails only in {} that failed at the start, as you accept.", counted(accepted, "test"))
+        }
+        (_, None) if run.is_research() => String::new(),
+        (_, None) => "There was no check; name one with --check.".to_owned(),
+        (Evidence::RedToGreen, Some(check)) => format!("{check} failed before and passes now."),
+        (Evidence::StayedGreen, Some(check)) => {
+            format!("{check} passed before and still does; it may not cover what is new.")
+        }
+        (Evidence::ModelWritten, Some(check)) => format!("{check} passes, on tests that the model wrote."),
+        (Evidence::None, Some(_)) if run.landed().is_empty() => "Every task was dropped.".to_owned(),
+        (Evidence::None, Some(check)) => format!("{check} ran no tests."),
     }
 }
 

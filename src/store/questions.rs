@@ -28,6 +28,13 @@ impl Store {
         self.select(&format!("SELECT {AS_JSON} FROM questions WHERE NOT closed AND run = ?1 ORDER BY id"), [run])
     }
 
+    /// Open or not.
+    pub fn question(&self, id: i64) -> Result<Question> {
+        self.select(&format!("SELECT {AS_JSON} FROM questions WHERE id = ?1"), [id])?.pop().ok_or_else(|| {
+            Error::usage(format!("there is no question {id}")).hint("`loopwright questions` lists the open ones")
+        })
+    }
+
     pub fn unanswered(&self) -> Result<Vec<Question>> {
         self.select(&format!("SELECT {AS_JSON} FROM questions WHERE NOT closed AND answer IS NULL ORDER BY id"), [])
     }

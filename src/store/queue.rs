@@ -63,6 +63,13 @@ impl Store {
         })
     }
 
+    /// One that is in the queue keeps its place.
+    pub fn requeue(&self, run: &str) -> Result<()> {
+        durably(&mut self.connection.lock(), |connection| {
+            Ok(connection.execute("INSERT OR IGNORE INTO queue (run) VALUES (?1)", [run]).map(drop)?)
+        })
+    }
+
     /// Oldest first.
     pub fn queue(&self) -> Result<Vec<Queued>> {
         let query = "SELECT json_object('summary', json(summary), 'job', job, 'report', report, 'is_answered', json(iif(EXISTS

@@ -57,6 +57,25 @@ impl Store {
         self.select("SELECT event FROM events WHERE run = ?1 ORDER BY number", [run])
     }
 
+    /// Each with its number, as JSON with the time `at` which it happened.
+    pub fn events_after(&self, run: &str, number: i64, limit: u32) -> Result<Vec<(i64, serde_json::Value)>> {
+        let query = "SELECT json_array(number, json_set(event, '$.at', at)) FROM events
+                     WHERE run = ?1 AND number > ?2 ORDER BY number LIMIT ?3";
+        self.select(query, params![run, number, limit])
+    }
+
+    /// Each task's last `ContextChosen`.
+    pub fn chosen_context(&self, run: &str) -> Result<Vec<Event>> {
+        let query = r#"SELECT event, max(number) FROM events INDEXED BY chosen_context
+                       WHERE run = ?1 AND event GLOB '{"event":"context_chosen"*' GROUP BY event ->> 'task'"#;
+        self.select(query, [run])
+    }
+
+    /// Those with a run that is at work, or was when it was killed.
+    pub fn running_workspaces(&self) -> Result<Vec<PathBuf>> {
+        self.select("SELECT DISTINCT json_quote(workspace) FROM runs WHERE status = 'running'", [])
+    }
+
     /// The named run, or else the latest in the workspace.
     pub fn find_run(&self, id: Option<&str>, workspace: &Path) -> Result<Run> {
         let (found, missing) = match id {

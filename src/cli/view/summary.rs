@@ -6,8 +6,9 @@ use console::{StyledObject, style};
 
 use super::spending::spending;
 use crate::checklist::{Agent, Task};
+use crate::engine::verdict_of;
 use crate::events::Spending;
-use crate::run::{CITATIONS_CAVEAT, Evidence, Run, Status, TaskState, TaskStatus, label};
+use crate::run::{CITATIONS_CAVEAT, Run, Status, TaskState, TaskStatus, label};
 use crate::text::{counted, inert, title};
 
 pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String {
@@ -19,7 +20,7 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
         Status::Failed => style("Failed.".to_owned()).red(),
         other => style(format!("The run is {}.", label(other))).yellow(),
     };
-    lines.push(format!("{} {}", heading.bold(), inert(&evidence(run))).trim_end().to_owned());
+    lines.push(format!("{} {}", heading.bold(), inert(&verdict_of(run))).trim_end().to_owned());
 
     lines.extend(research(run));
     lines.extend(super::review::outcome(&run.reviews));
@@ -47,28 +48,6 @@ fn research(run: &Run) -> Vec<String> {
         write_ups.first().map(|_| format!("{} opened. {CITATIONS_CAVEAT}", counted(run.sources.len(), "source")));
     let reports = write_ups.iter().filter(|(agent, _)| *agent == Agent::Editor);
     caveat.into_iter().chain(reports.map(|(_, path)| inert(&format!("The report is {path}")))).collect()
-}
-
-fn evidence(run: &Run) -> String {
-    let check = run.check.as_deref().map(|check| format!("`{}`", title(check, 120)));
-    let accepted = run.latest.as_ref().map_or(0, |check| check.accepted_failures.len());
-    match (run.evidence, check) {
-        _ if run.status != Status::Done => String::new(),
-        (_, Some(check)) if run.is_needless() => format!("{check} passes, so there was nothing to do."),
-        _ if run.evidence != Evidence::None && !run.verified() => "Its work has since been undone.".to_owned(),
-        (_, Some(check)) if accepted > 0 && run.verified() => {
-            format!("{check} fails only in {} that failed at the start, as you accept.", counted(accepted, "test"))
-        }
-        (_, None) if run.is_research() => String::new(),
-        (_, None) => "There was no check; name one with --check.".to_owned(),
-        (Evidence::RedToGreen, Some(check)) => format!("{check} failed before and passes now."),
-        (Evidence::StayedGreen, Some(check)) => {
-            format!("{check} passed before and still does; it may not cover what is new.")
-        }
-        (Evidence::ModelWritten, Some(check)) => format!("{check} passes, on tests that the model wrote."),
-        (Evidence::None, Some(_)) if run.landed().is_empty() => "Every task was dropped.".to_owned(),
-        (Evidence::None, Some(check)) => format!("{check} ran no tests."),
-    }
 }
 
 fn task_outcome(state: &TaskState) -> String {

@@ -11,6 +11,7 @@ mod python;
 mod reply;
 mod server;
 mod terminal;
+mod web;
 
 use std::time::{Duration, Instant};
 
@@ -24,6 +25,7 @@ pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::Server;
 pub use terminal::Terminal;
+pub use web::Web;
 
 pub const ONE_ATTEMPT: [&str; 2] = ["--set", "limits.attempts=1"];
 

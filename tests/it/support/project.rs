@@ -179,10 +179,17 @@ impl Project {
         command
     }
 
-    /// The binary with exactly these arguments.
+    /// The binary with these arguments, and for a daemon a free port.
     pub fn bare_command(&self, args: &[&str]) -> Command {
         let mut command = self.program(self.binary());
-        command.args(args).env("LOOPWRIGHT_HOME", self.beside("state"));
+        match args {
+            // Daemons of different tests must not compete for a port. A later `--set` still counts.
+            ["daemon", rest @ ..] if !rest.iter().any(|arg| arg.starts_with("--print-service")) => {
+                command.args(["daemon", "--set", "web.port=0"]).args(rest)
+            }
+            _ => command.args(args),
+        };
+        command.env("LOOPWRIGHT_HOME", self.beside("state"));
         command.env("LOOPWRIGHT_PROBE", "");
         // Whatever a test leaves unset, the last resort is the scripted model and never a real one.
         command.env("OPENAI_BASE_URL", self.model.url_under("openai")).env("OPENAI_API_KEY", "key-from-openai");

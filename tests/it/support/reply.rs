@@ -47,6 +47,15 @@ impl Reply {
         Self(Arc::new(|_, stream| stream.read_to_end(&mut Vec::new()).map(drop)))
     }
 
+    /// Streams this much, and then nothing until the client hangs up.
+    pub fn stall_after(text: &str) -> Self {
+        let chunk = json!({"choices": [{"index": 0, "delta": {"content": text}}]});
+        Self(Arc::new(move |request, stream| {
+            write!(stream, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: {chunk}\n\n")?;
+            Self::stall().send(request, stream)
+        }))
+    }
+
     pub fn after(self, delay: Duration) -> Self {
         Self::with(move |_| {
             std::thread::sleep(delay);
