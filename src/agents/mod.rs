@@ -15,6 +15,8 @@ mod reply;
 pub mod research;
 pub mod reviewer;
 pub mod routing;
+pub mod tutor;
+pub mod tutor_text;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -40,6 +42,11 @@ pub enum Role {
     Critic,
     Refiner,
     Reviewer,
+    Tutor,
+    ExerciseWriter,
+    SolutionWriter,
+    TestWriter,
+    TutorReviewer,
     Worker(Agent),
 }
 
@@ -55,6 +62,11 @@ impl Role {
             Role::Critic => "critic",
             Role::Refiner => "refiner",
             Role::Reviewer => "reviewer",
+            Role::Tutor => "tutor",
+            Role::ExerciseWriter => "exercise_writer",
+            Role::SolutionWriter => "solution_writer",
+            Role::TestWriter => "test_writer",
+            Role::TutorReviewer => "tutor_reviewer",
             Role::Worker(agent) => agent.name(),
         }
     }

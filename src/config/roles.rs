@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::text::{nearest, title};
 
 /// Every role, with the tier that serves it unless `[routing]` says otherwise.
-const ROLES: [(&str, Tier); 16] = [
+const ROLES: [(&str, Tier); 21] = [
     ("planner", Tier::Strong),
     ("critic", Tier::Strong),
     ("refiner", Tier::Strong),
@@ -19,6 +19,11 @@ const ROLES: [(&str, Tier); 16] = [
     ("assigner", Tier::Fast),
     ("relevance", Tier::Fast),
     ("chat", Tier::Balanced),
+    ("tutor", Tier::Balanced),
+    ("exercise_writer", Tier::Balanced),
+    ("solution_writer", Tier::Balanced),
+    ("test_writer", Tier::Balanced),
+    ("tutor_reviewer", Tier::Balanced),
     ("code_writer", Tier::Balanced),
     ("code_refactor", Tier::Balanced),
     ("command_executor", Tier::Balanced),

@@ -97,6 +97,9 @@ impl Calls<'_> {
             Role::Worker(Agent::Researcher | Agent::NoteTaker | Agent::Editor) => {
                 profile.pick(if prompt.wants_room { 768 } else { 320 }, 8192)
             }
+            Role::Tutor | Role::TutorReviewer => profile.pick(200, 4096),
+            Role::ExerciseWriter | Role::TestWriter => profile.pick(256, 8192),
+            Role::SolutionWriter => profile.pick(384, 8192),
             // A low first cap bounds what a small model wastes when it starts to ramble.
             Role::Worker(_) => profile.pick(if prompt.wants_room { 2048 } else { 640 }, 16_384),
         };

@@ -1,6 +1,7 @@
 //! The loop. The program owns the checklist, the limits and the verdict; the model only proposes.
 //! Nothing here prints: a `Front` hears the events.
 
+mod apart;
 mod approval;
 mod attempt;
 mod briefing;

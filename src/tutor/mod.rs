@@ -1,19 +1,38 @@
 //! The tutor: sets an exercise, gives hints, and tests what is handed in.
 
+mod answer;
+mod discreet;
+mod exercise;
+mod harness;
+mod learner;
+mod marking;
+mod python;
+mod spoilers;
 mod submission;
+mod wording;
 
-use serde::Serialize;
-
+pub use answer::Answer;
+pub use learner::Progress;
 pub use submission::Submission;
 
-use crate::config::Settings;
-use crate::engine::Host;
+use self::discreet::Discreet;
+use self::exercise::Exercise;
+use self::learner::{Learner, TOP_LEVEL};
+use self::marking::Mark;
+use crate::agents::tutor::{self, Query};
+use crate::agents::tutor_text::Piece;
+use crate::config::{Settings, state_folder};
+use crate::engine::{Engine, Host};
 use crate::error::{Error, Result};
-use crate::model::Message;
+use crate::model::{Message, Speaker};
 use crate::store::Store;
+use crate::text::{clip, title};
 
 /// Who learns, unless a name is given.
 pub const DEFAULT_LEARNER: &str = "learner";
+const MAX_NAME_CHARS: usize = 60;
+const MAX_QUESTION_BYTES: usize = 2000;
+const REMEMBERED_MESSAGES: usize = 4;
 
 pub enum Turn {
     /// Free words: the tutor decides whether they ask for an exercise or for help.
@@ -23,22 +42,131 @@ pub enum Turn {
     /// On this question, which may be empty.
     Hint(String),
     HandIn(Submission),
+    /// The learner's own estimate.
+    Level(u8),
+    /// The open exercise once more.
+    Repeat,
 }
-
-#[derive(Serialize)]
-pub struct Progress {}
 
 /// Returns the tutor's answer in Markdown. `earlier` is the conversation so far.
-pub fn take_turn(
-    _settings: Settings,
-    _learner: &str,
-    _earlier: &[Message],
-    _turn: Turn,
-    _host: Host,
-) -> Result<String> {
-    Err(Error::usage("there is no tutor"))
+pub fn take_turn(settings: Settings, learner: &str, earlier: &[Message], turn: Turn, host: Host) -> Result<String> {
+    respond(settings, learner, earlier, turn, host).map(|answer| answer.markdown())
 }
 
-pub fn progress(_store: &Store, _learner: &str) -> Result<Progress> {
-    Ok(Progress {})
+pub fn progress(store: &Store, learner: &str) -> Result<Progress> {
+    let name = valid_name(learner)?;
+    Ok(store.learner::<Learner>(name)?.progress(name))
+}
+
+pub fn respond(settings: Settings, name: &str, earlier: &[Message], turn: Turn, host: Host) -> Result<Answer> {
+    let (name, store) = (valid_name(name)?, Store::open(&state_folder()?)?);
+    let learner: Learner = store.learner(name)?;
+    let open = || {
+        let none = || Error::usage("no exercise is open").hint("ask for one, as with `loopwright tutor exercise`");
+        learner.exercise.as_ref().ok_or_else(none)
+    };
+    let front = Discreet(host.front);
+    let with_engine = |work: &dyn Fn(&Engine) -> Result<Answer>| {
+        let engine = Engine::apart(settings, "tutor", Host { front: &front, cancel: host.cancel })?;
+        let mut answer = work(&engine)?;
+        for Piece::Words(text) | Piece::Code(text) in &mut answer.pieces {
+            *text = engine.secrets().redact(text).into_owned();
+        }
+        Ok(answer)
+    };
+    let turn = if let Turn::Say(words) = turn { wording::meaning(words, learner.exercise.is_some()) } else { turn };
+    match turn {
+        Turn::Level(level) => set_level(&store, name, level),
+        Turn::Repeat => Ok(open()?.present()),
+        Turn::Exercise(topic) => match wording::other_language(&topic) {
+            Some(language) => Err(Error::usage(format!("the tutor sets exercises only in Python, not in {language}"))
+                .hint("name a topic alone, or add \"in Python\" to it")),
+            None => with_engine(&|engine| {
+                let (exercise, answer) = Exercise::set(engine, &learner, topic.trim())?;
+                store.change_learner(name, |learner: &mut Learner| learner.open(exercise))?;
+                Ok(answer)
+            }),
+        },
+        Turn::Say(question) => with_engine(&|engine| help(engine, &learner, earlier, &question)),
+        Turn::Hint(question) => open().and_then(|_| with_engine(&|engine| help(engine, &learner, earlier, &question))),
+        Turn::HandIn(submission) => {
+            open().and_then(|exercise| with_engine(&|engine| hand_in(engine, name, exercise, &submission)))
+        }
+    }
+}
+
+fn valid_name(name: &str) -> Result<&str> {
+    let name = name.trim();
+    if name.is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
+        return Err(Error::usage("the learner's name is not valid")
+            .hint(format!("use 1 to {MAX_NAME_CHARS} characters, on one line")));
+    }
+    Ok(name)
+}
+
+fn set_level(store: &Store, name: &str, level: u8) -> Result<Answer> {
+    if !(1..=TOP_LEVEL).contains(&level) {
+        return Err(Error::usage(format!("there is no level {level}"))
+            .hint(format!("choose from 1 (beginner) to {TOP_LEVEL} (expert)")));
+    }
+    store.change_learner(name, |learner: &mut Learner| {
+        learner.level = level;
+        Answer::saying(format!("Your level is now {level}: {}. The next exercise will fit it.", learner.level_name()))
+    })
+}
+
+fn help(engine: &Engine, learner: &Learner, earlier: &[Message], question: &str) -> Result<Answer> {
+    // Redacted before it is shortened, which could cut a secret in two.
+    let redact = |text| engine.secrets().redact(text);
+    let said = |message: &'_ Message| {
+        let speaker = if message.speaker == Speaker::User { "Learner" } else { "Tutor" };
+        format!("{speaker}: {}", title(&engine.secrets().redact(&message.content), 300))
+    };
+    let query = Query {
+        question: &clip(&redact(question.trim()), MAX_QUESTION_BYTES),
+        level: learner.level_name().to_owned(),
+        task: learner.exercise.as_ref().map(|exercise| &exercise.task),
+        earlier: earlier[earlier.len().saturating_sub(REMEMBERED_MESSAGES)..].iter().map(said).collect(),
+    };
+    let pieces = something(tutor::answer(&engine.caller(), &query)?)?;
+    let mut answer = Answer::default();
+    answer.pieces = match &learner.exercise {
+        Some(exercise) => spoilers::withhold(engine, exercise, pieces, 0)?,
+        None => pieces,
+    };
+    Ok(answer)
+}
+
+fn something(pieces: Vec<Piece>) -> Result<Vec<Piece>> {
+    if pieces.is_empty() { Err(Error::stuck("the model said nothing")) } else { Ok(pieces) }
+}
+
+/// The score is stored before the model is asked, so it stands whatever becomes of the review.
+fn hand_in(engine: &Engine, name: &str, exercise: &Exercise, submission: &Submission) -> Result<Answer> {
+    let mark = Mark::of(engine, exercise, submission)?;
+    let standing = engine.store().change_learner(name, |learner: &mut Learner| {
+        let before = learner.level;
+        learner.record(exercise, mark.score, mark.ran());
+        let moves = match learner.level.cmp(&before) {
+            std::cmp::Ordering::Greater => "rises to",
+            std::cmp::Ordering::Equal => "stays at",
+            std::cmp::Ordering::Less => "goes back to",
+        };
+        format!("Your level {moves} {}: {}.", learner.level, learner.level_name())
+    })?;
+    let mut answer = Answer::headed(&match mark.score {
+        Some(score) => format!("Score: {} of {} tests passed ({}%)", score.passed, score.total, score.percent()),
+        None => "No score: this exercise has no tests that could be trusted".to_owned(),
+    });
+    (answer.score, answer.finding) = (mark.score, Some(mark.finding));
+    answer.say(&mark.explanation);
+    if let Some(code) = &mark.code {
+        let earned = mark.score.map_or(0, |score| score.passed);
+        let review = tutor::review(&engine.caller(), &exercise.task, &engine.secrets().redact(code), &mark.explanation)
+            .and_then(|pieces| spoilers::withhold(engine, exercise, something(pieces)?, earned));
+        let failed = |error: Error| vec![Piece::Words(format!("There is no review: {}", title(&error.message, 300)))];
+        answer.pieces.extend(review.unwrap_or_else(failed));
+    }
+    answer.say(standing);
+    Ok(answer)
 }

@@ -1,0 +1,107 @@
+//! The tutor's roles. Each call does one thing, and is shown only what that needs.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::tutor_text::{Piece, fenced, pieces_of, without_lead_in};
+use super::{Caller, Prompt, Role};
+use crate::error::Result;
+use crate::model::Reply;
+use crate::syntax::Language;
+use crate::text::{clip, pattern, title};
+
+const MAX_STATEMENT_BYTES: usize = 4000;
+
+/// All that a learner may know of an exercise.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub title: String,
+    pub statement: String,
+    /// Each is a whole `def` line.
+    pub signatures: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Wish {
+    pub topic: String,
+    pub level: String,
+    pub recent: Vec<String>,
+    pub case: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Query<'q> {
+    pub question: &'q str,
+    pub level: String,
+    pub task: Option<&'q Task>,
+    pub earlier: Vec<String>,
+}
+
+impl Task {
+    pub fn functions(&self) -> Vec<&str> {
+        self.signatures.iter().filter_map(|line| line.strip_prefix("def ")?.split('(').next()).collect()
+    }
+}
+
+fn ask(caller: &dyn Caller, role: Role, variables: impl Serialize, resample: u32) -> Result<Reply> {
+    let ends_with_block = matches!(role, Role::SolutionWriter).then_some(Language::Python);
+    let prompt = caller.prompts().fill(role, variables, json!({}))?;
+    caller.call(&Prompt { resample, ends_with_block, ends_at_examples: true, ..prompt })
+}
+
+/// `None` where the reply is no exercise. Of its code only the signatures are kept, since the rest may solve it.
+pub fn write_task(caller: &dyn Caller, wish: &Wish, resample: u32) -> Result<Option<Task>> {
+    let pieces = pieces_of(&ask(caller, Role::ExerciseWriter, wish, resample)?);
+    Ok(read_task(&pieces, caller.prompts().profile.pick(1, 3)))
+}
+
+fn read_task(pieces: &[Piece], most_functions: usize) -> Option<Task> {
+    let definition = pattern!(r"(?m)(?:^|`|: )def ([A-Za-z][A-Za-z0-9_]*)(\(.*?\)(?: *-> *[^:`\n]+)?)(?::|`|$)");
+    let mut task = Task { title: String::new(), statement: String::new(), signatures: Vec::new() };
+    for found in pieces.iter().flat_map(|(Piece::Words(text) | Piece::Code(text))| definition.captures_iter(text)) {
+        let (_, [name, rest]) = found.extract();
+        let is_wanted = name != "main" && !name.starts_with("test_") && !task.functions().contains(&name);
+        if is_wanted && task.signatures.len() < most_functions && rest.len() < 300 {
+            task.signatures.push(format!("def {name}{rest}:"));
+        }
+    }
+    let mut lines = Vec::new();
+    for line in without_lead_in(pieces.iter().find_map(Piece::words)?).lines() {
+        match pattern!(r"(?i)^(title|task|functions?|solution|answer) *: *(.*)").captures(line).map(|c| c.extract().1) {
+            Some([label, text]) if label.eq_ignore_ascii_case("title") => task.title = title(text, 80),
+            Some([label, text]) if label.eq_ignore_ascii_case("task") => lines.push(text),
+            Some(_) if lines.iter().any(|line| !line.is_empty()) => break,
+            Some(_) => {}
+            None => lines.push(line),
+        }
+    }
+    task.statement = lines.join("\n").trim().to_owned();
+    let first = task.functions().first()?.replace('_', " ");
+    if task.title.is_empty() {
+        task.title = title(&first, 80);
+    }
+    (20..=MAX_STATEMENT_BYTES).contains(&task.statement.len()).then_some(task)
+}
+
+fn code_of(reply: &Reply) -> String {
+    pieces_of(reply).iter().filter_map(Piece::code).collect()
+}
+
+pub fn write_solution(caller: &dyn Caller, task: &Task, resample: u32) -> Result<String> {
+    Ok(code_of(&ask(caller, Role::SolutionWriter, task, resample)?))
+}
+
+/// The writer does not see the solution, so a test that passes it agrees with a second reading of the statement.
+pub fn write_tests(caller: &dyn Caller, task: &Task, resample: u32) -> Result<String> {
+    Ok(code_of(&ask(caller, Role::TestWriter, task, resample)?))
+}
+
+pub fn answer(caller: &dyn Caller, query: &Query) -> Result<Vec<Piece>> {
+    Ok(pieces_of(&ask(caller, Role::Tutor, query, 0)?))
+}
+
+pub fn review(caller: &dyn Caller, task: &Task, code: &str, finding: &str) -> Result<Vec<Piece>> {
+    let code = fenced(&clip(code, caller.prompts().profile.pick(2000, 20_000)), "python");
+    let variables = json!({"statement": task.statement, "code": code, "finding": finding});
+    Ok(pieces_of(&ask(caller, Role::TutorReviewer, variables, 0)?))
+}

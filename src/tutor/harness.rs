@@ -1,0 +1,99 @@
+//! Runs tests against a solution in the sandbox. `harness.py` is the other half.
+
+use std::fs;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Submission;
+use crate::agents::tutor::Task;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::text::title;
+
+pub const FILE: &str = "solution.py";
+/// For loading the solution, and for each test.
+pub const SECONDS: u32 = 3;
+const STARTED: &str = r#"{"end": "started"}"#;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(tag = "end", rename_all = "snake_case")]
+pub enum End {
+    Passed {
+        /// What the solution defines; told only for loading.
+        #[serde(default)]
+        functions: Vec<String>,
+    },
+    Wrong,
+    Raised {
+        error: String,
+        line: Option<u32>,
+        /// Told only for loading.
+        message: Option<String>,
+    },
+    Exited,
+    TimedOut,
+    /// No report came: the solution does not load, or the sandbox ended the harness at a limit.
+    Stopped,
+}
+
+pub struct Trial {
+    pub loading: End,
+    /// One for each test.
+    pub tests: Vec<End>,
+}
+
+impl End {
+    pub fn is_pass(&self) -> bool {
+        matches!(self, Self::Passed { .. })
+    }
+}
+
+impl Trial {
+    pub fn passed(&self) -> usize {
+        self.tests.iter().filter(|end| end.is_pass()).count()
+    }
+
+    pub fn of_code(engine: &Engine, task: &Task, tests: &[String], code: &str) -> Result<Self> {
+        // Models name types in signatures without importing them.
+        let code = format!("from __future__ import annotations\n{code}");
+        Self::run(engine, &task.functions(), tests, |work| fs::write(work.join(FILE), code))
+    }
+
+    pub fn of_submission(engine: &Engine, task: &Task, tests: &[String], submission: &Submission) -> Result<Self> {
+        Self::run(engine, &task.functions(), tests, |work| {
+            submission.files.iter().try_for_each(|(path, bytes)| {
+                let file = path.on_disk(work);
+                file.parent().map(fs::create_dir_all).transpose()?;
+                fs::write(file, bytes)
+            })
+        })
+    }
+
+    /// Fails where there is no sandbox, or no Python in it.
+    pub fn require_python(engine: &Engine) -> Result<()> {
+        Self::run(engine, &[], &[], |_| Ok(())).map(drop)
+    }
+
+    fn run(
+        engine: &Engine,
+        functions: &[&str],
+        tests: &[String],
+        write_solution: impl FnOnce(&std::path::Path) -> std::io::Result<()>,
+    ) -> Result<Self> {
+        let job = json!({"functions": functions, "tests": tests, "seconds": SECONDS});
+        let outcome = engine.run_apart("python3 -I -B -X utf8 harness.py", |folder| {
+            fs::write(folder.join("harness.py"), include_str!("harness.py"))?;
+            fs::write(folder.join("job.json"), job.to_string())?;
+            fs::create_dir(folder.join("work"))?;
+            write_solution(&folder.join("work"))
+        })?;
+        let Some((_, reports)) = outcome.output.split_once(STARTED) else {
+            return Err(Error::paused(format!("cannot run Python in the sandbox: {}", title(&outcome.report(), 300)))
+                .hint("install Python 3.9 or later as `python3`; `loopwright doctor` tests the sandbox"));
+        };
+        let mut ends = reports.trim().lines().map(|line| serde_json::from_str(line).unwrap_or(End::Stopped));
+        let mut next = || ends.next().unwrap_or(End::Stopped);
+        Ok(Self { loading: next(), tests: tests.iter().map(|_| next()).collect() })
+    }
+}

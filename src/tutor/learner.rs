@@ -1,0 +1,165 @@
+//! What is kept of a learner, and the rule that moves the level. Pure.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::exercise::Exercise;
+
+struct Level {
+    name: &'static str,
+    demand: &'static str,
+    topics: [&'static str; 3],
+}
+
+const LEVELS: [Level; 5] = [
+    Level { name: "Beginner", demand: "a few lines", topics: ["arithmetic", "strings", "if and else"] },
+    Level { name: "Novice", demand: "one loop", topics: ["lists", "counting with a loop", "words in a text"] },
+    Level { name: "Intermediate", demand: "several steps", topics: ["dictionaries", "sorting records", "sets"] },
+    Level { name: "Advanced", demand: "tricky edge cases", topics: ["recursion", "parsing text", "intervals"] },
+    Level { name: "Expert", demand: "an efficient algorithm", topics: ["graphs", "dynamic programming", "scheduling"] },
+];
+pub const TOP_LEVEL: u8 = LEVELS.len() as u8;
+const SHOWN_HISTORY: usize = 100;
+
+#[derive(Serialize, Deserialize)]
+pub struct Learner {
+    pub level: u8,
+    pub exercise: Option<Exercise>,
+    /// The titles of the exercises that were set, oldest first.
+    pub set: Vec<String>,
+    /// Oldest first.
+    history: Vec<HandIn>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Score {
+    pub passed: usize,
+    pub total: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct HandIn {
+    key: String,
+    title: String,
+    level: u8,
+    at: DateTime<Utc>,
+    score: Option<Score>,
+    /// The layout was right and the code loaded, so the score says something of its logic.
+    ran: bool,
+}
+
+#[derive(Serialize)]
+pub struct Progress {
+    pub name: String,
+    pub level: u8,
+    pub level_name: &'static str,
+    pub exercise: Option<OpenExercise>,
+    /// Newest first.
+    pub history: Vec<PastHandIn>,
+}
+
+#[derive(Serialize)]
+pub struct OpenExercise {
+    pub title: String,
+}
+
+#[derive(Serialize)]
+pub struct PastHandIn {
+    pub title: String,
+    pub at: DateTime<Utc>,
+    pub passed: Option<usize>,
+    pub total: Option<usize>,
+}
+
+impl Score {
+    pub fn percent(self) -> usize {
+        self.passed * 100 / self.total.max(1)
+    }
+
+    fn is_strong(self) -> bool {
+        self.percent() >= 80
+    }
+
+    fn is_weak(self) -> bool {
+        self.percent() < 50
+    }
+}
+
+impl Default for Learner {
+    fn default() -> Self {
+        Self { level: 1, exercise: None, set: Vec::new(), history: Vec::new() }
+    }
+}
+
+impl Learner {
+    fn stage(&self) -> &'static Level {
+        &LEVELS[usize::from(self.level.clamp(1, TOP_LEVEL)) - 1]
+    }
+
+    pub fn level_name(&self) -> &'static str {
+        self.stage().name
+    }
+
+    pub fn describe_level(&self) -> String {
+        format!("{} ({} of {TOP_LEVEL}); a solution should take {}", self.level_name(), self.level, self.stage().demand)
+    }
+
+    pub fn next_topic(&self) -> &'static str {
+        let topics = &self.stage().topics;
+        topics[self.set.len() % topics.len()]
+    }
+
+    pub fn recent_exercises(&self) -> Vec<String> {
+        let with_result = |title: &String| {
+            let latest = self.history.iter().rfind(|past| past.title == *title).and_then(|past| past.score);
+            latest.map_or(title.clone(), |score| format!("{title} (scored {}%)", score.percent()))
+        };
+        self.set.iter().rev().take(4).map(with_result).collect()
+    }
+
+    pub fn open(&mut self, exercise: Exercise) {
+        self.set.push(exercise.task.title.clone());
+        self.exercise = Some(exercise);
+    }
+
+    pub fn record(&mut self, exercise: &Exercise, score: Option<Score>, ran: bool) {
+        let (key, title) = (exercise.key(), exercise.task.title.clone());
+        let hand_in = HandIn { key, title, level: exercise.level, at: Utc::now(), score, ran };
+        self.level = self.level_after(&hand_in).clamp(1, TOP_LEVEL);
+        self.history.push(hand_in);
+    }
+
+    /// Up for the first strong score on an exercise that is not below the level.
+    /// Down for a weak first score at this level, if the exercise before it at this level stayed weak too.
+    fn level_after(&self, new: &HandIn) -> u8 {
+        let Some(score) = new.score else { return self.level };
+        let judged = || self.history.iter().filter(|past| past.ran && past.score.is_some());
+        let scores = |key: &str| judged().filter(|past| past.key == key).filter_map(|past| past.score).collect();
+        let earlier: Vec<Score> = scores(&new.key);
+        let stayed_weak = |past: &HandIn| past.level == self.level && scores(&past.key).iter().all(|s| s.is_weak());
+        let is_weak_start = new.ran && score.is_weak() && earlier.is_empty() && new.level == self.level;
+        if score.is_strong() && new.level >= self.level && !earlier.iter().any(|score| score.is_strong()) {
+            self.level.saturating_add(1)
+        } else if is_weak_start && judged().next_back().is_some_and(stayed_weak) {
+            self.level.saturating_sub(1)
+        } else {
+            self.level
+        }
+    }
+
+    pub fn progress(&self, name: &str) -> Progress {
+        let shown = |past: &HandIn| PastHandIn {
+            title: past.title.clone(),
+            at: past.at,
+            passed: past.score.map(|score| score.passed),
+            total: past.score.map(|score| score.total),
+        };
+        Progress {
+            name: name.to_owned(),
+            level: self.level,
+            level_name: self.level_name(),
+            exercise: self.exercise.as_ref().map(|exercise| OpenExercise { title: exercise.task.title.clone() }),
+            history: self.history.iter().rev().take(SHOWN_HISTORY).map(shown).collect(),
+        }
+    }
+}
