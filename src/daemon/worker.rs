@@ -84,6 +84,18 @@ pub(super) fn settings_for(run: &Run, mut overrides: Overrides, settings_text: S
     let daemon = Settings::from_text(overrides.clone(), settings_text.clone())?;
     // The run keeps what it is given, so these would pile up with each resumption.
     overrides.set.retain(|assignment| !own.set.contains(assignment));
+    let began_elsewhere =
+        run.unstarted.is_none() && run.job.is_none() && (!run.options.yes || own.config != overrides.config);
+    if began_elsewhere {
+        overrides.set.retain(|assignment| assignment.split(['.', '=']).next().is_some_and(is_lent));
+    }
+    if began_elsewhere && own.config.is_none() {
+        let mut table: toml::Table = settings_text.parse().unwrap_or_default();
+        table.retain(|key, _| is_lent(key));
+        let mut settings = Settings::from_text(own.over(Overrides { config: None, ..overrides }), table.to_string())?;
+        settings.environment = daemon.environment;
+        return Ok(settings);
+    }
     if own.config.is_some() && own.config != overrides.config {
         return Settings::load(own.over(Overrides { config: None, ..overrides }));
     }
@@ -97,6 +109,11 @@ pub(super) fn settings_for(run: &Run, mut overrides: Overrides, settings_text: S
         own.is_borrowed = daemon.workspace_root()? != run.workspace;
     }
     Settings::from_text(own.over(overrides), settings_text)
+}
+
+/// The tables that a run which began under other settings takes from the daemon's. None of them grants anything.
+fn is_lent(table: &str) -> bool {
+    matches!(table.trim(), "model" | "models" | "routing" | "roles" | "budget")
 }
 
 struct Nobody;

@@ -124,7 +124,7 @@ fn schedules_run_though_the_port_is_taken_or_the_page_is_off() {
     for (setting, warnings) in [(&*port, 1), ("web.enabled=false", 0)] {
         let project = project();
         project.write("agent.toml", "[[schedule]]\nname = 'often'\ncron = '* * * * * *'\nobjective = 'Write'");
-        let daemon = project.spawn(&mut project.command(&["daemon", "--set", setting]));
+        let daemon = project.spawn(&mut project.command(&["daemon", "--set", "web.enabled=true", "--set", setting]));
         project.wait_for_file("out.txt");
         project.cli(&["web"]).exits(1);
         daemon.signal(Signal::TERM);
@@ -186,10 +186,9 @@ fn a_streaming_reply_is_seen_without_its_secrets_and_the_run_is_told_stopped_and
     assert_eq!(project.beside("state/live").read_dir().unwrap().count(), 0);
 
     act(&web, &run, "resume");
-    let told = feed.until(|sent| sent.data["event"] == "instruction_added").pop().unwrap();
-    assert_eq!(told.data["text"], "Be brief with [REDACTED]");
     let shown = wait_for_status(&web, &run, "done");
     assert_eq!((&shown["objective"], &shown["check"]), (&json!("Use [REDACTED]"), &Value::Null));
+    assert_mentions(&project.model.last("code_writer").prompt(), &["Be brief with [REDACTED]"]);
     assert_eq!(project.read("../elsewhere/out.txt"), "out\n");
 }
 
@@ -197,7 +196,8 @@ fn a_streaming_reply_is_seen_without_its_secrets_and_the_run_is_told_stopped_and
 fn a_run_from_a_terminal_gains_no_approval_by_resuming_and_goes_on_when_answered() {
     let project = project();
     project.cli(&["run", "Write the file"]).exits(3);
-    let web = Web::start(&project, &[]);
+    project.write("../daemon.toml", "[questions]\nplan = { default = 'yes' }");
+    let web = Web::start(&project, &["--config", "../daemon.toml"]);
     let question = web.get("/questions")[0].take();
     let run = format!("/runs/{}", question["run"].as_str().unwrap());
     let mut feed = web.follow(&format!("{run}/events"), &[]);
@@ -214,6 +214,31 @@ fn a_run_from_a_terminal_gains_no_approval_by_resuming_and_goes_on_when_answered
     web.post(&answer, json!({"text": "no"})).refuses(409, &["not open"]);
     wait_for_status(&web, &run, "done");
     assert_eq!(project.read("out.txt"), "out\n");
+}
+
+#[test]
+fn a_long_run_is_sent_whole_and_shown_without_reading_its_events() {
+    let project = project();
+    let id = project.run("Write the file", &[]).exits(0).finished()["run"].take();
+    let add = r#"WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < 10000)
+        INSERT INTO events (run, at, event) SELECT ?1, '', json_object('event', 'unknown', 'n', n) FROM counter"#;
+    rusqlite::Connection::open(project.beside("state/state.db")).unwrap().execute(add, [id.as_str()]).unwrap();
+    let (web, run) = (Web::start(&project, &[]), format!("/runs/{}", id.as_str().unwrap()));
+    // It would fail on these events if it parsed them.
+    assert_eq!(web.get(&run)["status"], "done");
+    let events = web.follow(&format!("{run}/events"), &[]).until(|sent| sent.data["n"] == 10_000);
+    assert!(events.iter().filter_map(|sent| sent.data["n"].as_u64()).eq(1..=10_000));
+}
+
+#[test]
+fn streams_are_limited_in_number_and_a_closed_one_frees_its_place() {
+    let project = project();
+    let web = Web::start(&project, &[]);
+    let ask = || web.call("HEAD", "/changes", "text/plain", b"").status;
+    let mut open: Vec<_> = (0..64).map(|_| web.follow("/changes", &[])).collect();
+    assert_eq!(ask(), 429);
+    open.pop();
+    wait_for("a free place", || (ask() == 200).then_some(()));
 }
 
 #[test]

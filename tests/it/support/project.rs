@@ -179,13 +179,13 @@ impl Project {
         command
     }
 
-    /// The binary with these arguments, and for a daemon a free port.
+    /// The binary with these arguments, and for a daemon no page.
     pub fn bare_command(&self, args: &[&str]) -> Command {
         let mut command = self.program(self.binary());
         match args {
-            // Daemons of different tests must not compete for a port. A later `--set` still counts.
+            // Daemons of different tests must not compete for a port. `Web::start` turns the page on.
             ["daemon", rest @ ..] if !rest.iter().any(|arg| arg.starts_with("--print-service")) => {
-                command.args(["daemon", "--set", "web.port=0"]).args(rest)
+                command.args(["daemon", "--set", "web.port=0", "--set", "web.enabled=false"]).args(rest)
             }
             _ => command.args(args),
         };

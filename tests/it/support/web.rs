@@ -37,7 +37,7 @@ impl Web {
     /// `more` are further arguments of `daemon`.
     #[track_caller]
     pub fn start(project: &Project, more: &[&str]) -> Self {
-        let daemon = project.spawn(&mut project.command(&[&["daemon"], more].concat()));
+        let daemon = project.spawn(&mut project.command(&[&["daemon", "--set", "web.enabled=true"], more].concat()));
         daemon.wait_for_log("ready", 1);
         let address = project.cli(&["web", "--json"]).exits(0).json();
         let text = |key: &str| address[key].as_str().unwrap().to_owned();
