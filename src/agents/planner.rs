@@ -70,7 +70,7 @@ fn read_plan(
     vet: impl Fn(&mut Checklist) -> Result<(), String>,
 ) -> Result<Checklist, String> {
     let mut plan = checklist::parse(json, max_tasks)?;
-    plan.tasks.iter_mut().for_each(|task| task.agent = task.agent.filter(|agent| !agent.researches()));
+    plan.clear_research_agents();
     vet(&mut plan).and_then(|()| checklist::validate(&plan)).map_err(|why| format!("the plan is not valid: {why}"))?;
     Ok(plan)
 }

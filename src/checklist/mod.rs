@@ -121,6 +121,11 @@ impl Task {
 }
 
 impl Checklist {
+    /// For tasks that a model wrote, which may take `editor` for one who edits code.
+    pub fn clear_research_agents(&mut self) {
+        self.tasks.iter_mut().for_each(|task| task.agent = task.agent.filter(|agent| !agent.researches()));
+    }
+
     /// Removes a task. Those that waited for it wait for its dependencies instead.
     pub fn remove(&mut self, id: TaskId) -> Option<Task> {
         let removed = self.tasks.remove(self.tasks.iter().position(|task| task.id == id)?);

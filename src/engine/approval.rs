@@ -1,6 +1,7 @@
 //! A person's say on the plan.
 
 use super::Engine;
+use super::grants::{asks_to_lift, plan_question};
 use crate::agents::planner::read_checklist;
 use crate::error::{Error, Result};
 use crate::events::{Answer, QuestionKind};
@@ -18,15 +19,15 @@ impl Engine<'_> {
                 .pending()
                 .map(|state| format!("\n{}. {}", state.task.id, title(&state.task.description, 200)))
                 .collect();
-            let lifted = if run.options.yes { Vec::new() } else { self.protected_targets(&run)? };
-            let need = match lifted.iter().map(|path| path.as_str()).collect::<Vec<_>>().join(", ") {
-                names if names.is_empty() => names,
-                names => format!(", and let it change what is protected: {names}"),
-            };
+            let mut lifted = if run.options.yes { Vec::new() } else { self.protected_targets(&run)? };
+            // Files may have come since an earlier sitting asked.
+            if let Some(asked) = self.stored_question(QuestionKind::Plan, None)? {
+                lifted.retain(|path| asks_to_lift(&asked, path));
+            }
             let (answer, by_person) = if run.options.yes {
                 (Answer::Yes, false)
             } else {
-                self.ask_for_run(QuestionKind::Plan, &format!("Run this plan{need}?{steps}"))?
+                self.ask_for_run(QuestionKind::Plan, &(plan_question(&lifted) + &steps))?
             };
             match answer {
                 Answer::Words(guidance) => self.amend_plan(guidance)?,

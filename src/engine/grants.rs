@@ -1,24 +1,34 @@
-//! Which answers give a run more rights, for fronts where the one who answers may not be the user.
+//! Which answers give a run more rights. An answer grants only what its question names.
 
-use crate::config::Settings;
-use crate::error::Result;
 use crate::events::{Answer, Question, QuestionKind};
-use crate::gate::Protection;
-use crate::run::Run;
+use crate::path::RelPath;
 
-/// What this answer would do that only the user may.
-pub fn granted_by(settings: &Settings, run: &Run, question: &Question, answer: &str) -> Result<Option<String>> {
-    if !matches!(Answer::parse(question.kind, answer), Answer::Yes | Answer::All) {
-        return Ok(None);
+const ASKS_TO_LIFT: &str = "Run this plan, and let it change what is protected: ";
+
+/// The first line of the question about a plan.
+pub(super) fn plan_question(protected: &[RelPath]) -> String {
+    match protected.iter().map(RelPath::as_str).collect::<Vec<_>>().join(", ") {
+        names if names.is_empty() => "Run this plan?".to_owned(),
+        names => format!("{ASKS_TO_LIFT}{names}?"),
     }
-    Ok(match question.kind {
+}
+
+fn protected_names(question: &Question) -> Option<&str> {
+    question.text.lines().next()?.strip_prefix(ASKS_TO_LIFT)?.strip_suffix('?')
+}
+
+pub(super) fn asks_to_lift(question: &Question, path: &RelPath) -> bool {
+    protected_names(question).is_some_and(|names| format!(", {names}, ").contains(&format!(", {path}, ")))
+}
+
+/// What this answer would do that only the user may, for fronts where the one who answers may be someone else.
+pub fn granted_by(question: &Question, answer: &str) -> Option<String> {
+    if !matches!(Answer::parse(question.kind, answer), Answer::Yes | Answer::All) {
+        return None;
+    }
+    match question.kind {
         QuestionKind::Permission => Some("grant a permission".to_owned()),
-        QuestionKind::Plan => {
-            // Files that do not exist yet count too: they may by the time the run acts on the answer.
-            let protection = Protection::new(run, settings)?;
-            let protected = run.pending().filter_map(|state| state.task.path()).find(|path| protection.covers(path));
-            protected.map(|path| format!("lift any protection of {path}"))
-        }
+        QuestionKind::Plan => protected_names(question).map(|names| format!("lift the protection of {names}")),
         QuestionKind::Task | QuestionKind::FailedTask | QuestionKind::Review | QuestionKind::Worker => None,
-    })
+    }
 }

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::events::{Event, Question, SeenChunk, Spending};
 use crate::path::RelPath;
-use crate::run::{Change, Evidence, Reviews, Run, Status, TaskState, TaskStatus};
+use crate::run::{Change, Evidence, Reviews, Run, Source, Status, TaskState, TaskStatus};
 use crate::store::{Breakdown, RunSummary, Store};
 use crate::text::{counted, title};
 use crate::workspace::{Workspace, WorkspaceLock};
@@ -28,6 +28,9 @@ pub struct RunDetails {
     pub workspace: PathBuf,
     pub model: String,
     pub check: Option<String>,
+    pub research: bool,
+    /// What its research tasks opened.
+    pub sources: Vec<Source>,
     pub started: DateTime<Utc>,
     pub resume_after: Option<DateTime<Utc>>,
     pub kept: Vec<PathBuf>,
@@ -71,6 +74,8 @@ impl RunDetails {
             workspace: run.workspace.clone(),
             model: run.model.clone(),
             check: run.check.clone(),
+            research: run.is_research(),
+            sources: run.sources.clone(),
             started: run.started,
             resume_after: run.resume_after,
             kept: run.kept.clone(),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::research::question_of;
 use crate::checklist::{Agent, Checklist};
 use crate::config::{Settings, globs, state_folder};
 use crate::error::{Error, IoContext, Kind, Result};
@@ -23,19 +24,29 @@ pub struct NewRun {
 impl NewRun {
     pub fn into_run(self, settings: &Settings, workspace: PathBuf) -> Result<Run> {
         let Self { objective, checklist, check, continues, mut options } = self;
-        let descriptions = checklist.iter().flat_map(|list| &list.tasks).map(|task| task.description.as_str());
+        let tasks = || checklist.iter().flat_map(|list| &list.tasks);
+        let mut descriptions: Vec<&str> = tasks().map(|task| question_of(task).unwrap_or(&task.description)).collect();
+        descriptions.dedup();
         let objective = Some(objective.trim().to_owned())
             .filter(|given| !given.is_empty())
-            .unwrap_or_else(|| descriptions.collect::<Vec<_>>().join("\n"));
+            .unwrap_or_else(|| descriptions.join("\n"));
         if objective.is_empty() {
             return Err(Error::usage("the objective is empty")
                 .hint(r#"say what to do, as in: loopwright run "Add a --verbose flag""#));
         }
         globs(&options.allow_edit)?;
-        options.research.get_or_insert_with(|| match &checklist {
-            Some(list) => list.tasks.iter().all(|task| task.agent.is_some_and(Agent::researches)),
-            None => !options.only_if_red && Intent::of(&objective).is_plain_question(),
+        let has_check = check.as_ref().is_some_and(|check| !check.trim().is_empty());
+        let expects_changes =
+            has_check || options.only_if_red || options.accept_failing || !options.allow_edit.is_empty();
+        let is_research = *options.research.get_or_insert_with(|| match &checklist {
+            Some(_) => tasks().all(|task| task.agent.is_some_and(Agent::researches)),
+            None => !expects_changes && Intent::of(&objective).is_plain_question(),
         });
+        // Research leaves the project's check out, so a change to the code would go unchecked.
+        if let Some(agent) = tasks().filter_map(|task| task.agent).find(|agent| is_research && !agent.researches()) {
+            return Err(Error::usage(format!("research only writes notes and reports, but a task names {agent}"))
+                .hint("do not ask for research: an ordinary run takes tasks of both kinds"));
+        }
         Ok(Run {
             id: Run::new_id(),
             workspace,

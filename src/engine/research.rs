@@ -19,9 +19,9 @@ pub(super) fn is_in_own_folder(path: &RelPath) -> bool {
     pattern!(r"^research/[0-9]{6}-[0-9a-z]{8}").is_match(path.as_str())
 }
 
-/// Whether its words are the program's, and so say nothing of the question.
-pub(super) fn is_usual_step(task: &Task) -> bool {
-    task.context.is_none() && STEPS.iter().any(|(_, description)| *description == task.description)
+/// A usual step's words are the program's. It carries the question, so that a saved plan can be run.
+pub(super) fn question_of(task: &Task) -> Option<&str> {
+    task.context.as_deref().filter(|_| STEPS.iter().any(|(_, description)| *description == task.description))
 }
 
 fn usual_path(run: &Run, agent: Agent) -> String {
@@ -42,6 +42,7 @@ impl Engine<'_> {
         let tasks = (1..).zip(steps).map(|(id, &(agent, description))| Task {
             id,
             description: description.to_owned(),
+            context: Some(run.objective.clone()),
             file_path: Some(usual_path(run, agent)),
             depends_on: (1..id).last().into_iter().collect(),
             agent: Some(agent),

@@ -55,6 +55,7 @@ impl Engine<'_> {
             return Err(format!("task {id} is not a pending task"));
         }
         let mut added = checklist::parse(&add.into(), limits.tasks.saturating_sub(run.tasks.len()))?;
+        added.clear_research_agents();
         self.settle_paths(&mut added)?;
         let mut previous = None;
         for (id, task) in (1..).zip(&mut added.tasks) {

@@ -3,7 +3,7 @@
 use super::Engine;
 use super::attempt::Attempt;
 use super::explorer::Explorer;
-use super::research::is_usual_step;
+use super::research::question_of;
 use super::sources::Passage;
 use super::worker::Proposal;
 use crate::agents::research::{self, Inquiry};
@@ -160,9 +160,10 @@ impl<'e> Scribe<'e> {
 
     fn inquiry(&self, material: Vec<String>) -> Inquiry {
         let run = self.engine.run.lock();
+        let only_repeats = question_of(self.task).is_some_and(|question| run.objective.contains(question));
         Inquiry {
             question: run.objective.clone(),
-            task: Some(self.task.wording()).filter(|task| !is_usual_step(self.task) && *task != run.objective),
+            task: Some(self.task.wording()).filter(|task| !only_repeats && *task != run.objective),
             guidance: Guidance { instructions: run.instructions.clone(), ..Guidance::default() },
             material,
             ..Inquiry::default()

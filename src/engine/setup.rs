@@ -53,7 +53,9 @@ impl<'h> Engine<'h> {
         }
         // The project's check says nothing of a report.
         let is_code = !engine.run.lock().is_research();
-        let usual_check = engine.settings.config.check.clone().or(earlier.as_ref().and_then(|run| run.check.clone()));
+        // Nor does a report's check say anything of code.
+        let earlier_check = earlier.as_ref().filter(|run| !run.is_research()).and_then(|run| run.check.clone());
+        let usual_check = engine.settings.config.check.clone().or(earlier_check);
         let named_check = new.check.or(usual_check.filter(|_| is_code));
         let detected = (named_check.is_none() && is_code).then(|| detect_check(&engine.workspace)).flatten();
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Service;
 use crate::engine::{RunDetails, current_report, known_secrets, list_runs, true_status};
 use crate::error::{Error, Result};
-use crate::text::title;
+use crate::text::{percent_decoded, title};
 use crate::workspace::{MAX_TEXT_BYTES, Workspace, files_and_folders};
 
 const SCHEME: &str = "loopwright://";
@@ -115,12 +115,6 @@ fn file(service: &Service, given: &str) -> Result<String> {
     workspace.text(&path).ok_or_else(|| refused(format!("{path} is not text, or is over {} MiB", MAX_TEXT_BYTES >> 20)))
 }
 
-/// The form decoder does it, once the three characters that are special only in forms are escaped.
-fn percent_decoded(path: &str) -> String {
-    let escaped = path.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    url::form_urlencoded::parse(escaped.as_bytes()).map(|(decoded, _)| decoded).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -132,8 +126,8 @@ mod tests {
         #[test]
         fn a_path_survives_with_or_without_escapes(path in "[a-z/+&= .é界]{0,20}") {
             let escaped: String = path.bytes().map(|byte| format!("%{byte:02X}")).collect();
-            prop_assert_eq!(&super::percent_decoded(&escaped), &path);
-            prop_assert_eq!(&super::percent_decoded(&path), &path);
+            prop_assert_eq!(&crate::text::percent_decoded(&escaped), &path);
+            prop_assert_eq!(&crate::text::percent_decoded(&path), &path);
         }
     }
 }

@@ -71,6 +71,8 @@ fn a_question_gets_a_report_whatever_the_projects_check_says() {
         assert_mentions(&project.model.last("editor").prompt(), &[CITED, QUESTION]);
         assert!(project.model.roles().iter().all(|role| ["researcher", "note_taker", "editor"].contains(&&**role)));
         project.cli(&["show", "--report"]).mentions(&["Sources opened", "shop/tax.py", "claims were not checked"]);
+        let shown = project.cli(&["show", "--json"]).json();
+        assert_eq!((&shown["research"], &shown["sources"][0]["path"]), (&json!(true), &json!("shop/tax.py")));
         project.cli(&["undo"]).exits(0);
         assert_eq!(project.tree(), before);
     });
@@ -82,9 +84,9 @@ fn only_a_check_that_is_given_counts_and_it_starts_no_repair() {
     project.write("agent.toml", "check = 'true'\n");
     assert_eq!(project.run(QUESTION, &[]).exits(0).finished()["evidence"], "none");
     project.cli(&["undo"]).exits(0);
-    project.run(QUESTION, &["--check", "grep -q Paris research/*/report.md"]).exits(1);
+    project.run(QUESTION, &["--research", "--check", "grep -q Paris research/*/report.md"]).exits(1);
     assert_eq!(project.model.calls("planner"), 0);
-    let outcome = project.run(QUESTION, &["--check", "grep -q rate research/*/report.md"]).exits(0);
+    let outcome = project.run(QUESTION, &["--research", "--check", "grep -q rate research/*/report.md"]).exits(0);
     assert_eq!(outcome.finished()["evidence"], "red_to_green");
 }
 
@@ -96,6 +98,8 @@ fn a_request_is_code_work_and_the_flags_overrule_the_words() {
     for (objective, flags, is_research) in [
         ("Can you write out.txt?", &[][..], false),
         (QUESTION, &["--no-research"], false),
+        (QUESTION, &["--check", "test -f out.txt"], false),
+        (QUESTION, &["--allow-edit", "tests/**"], false),
         ("Describe the tax rate", &["--research"], true),
     ] {
         assert_eq!(project.run(objective, flags).exits(0).events_named("run_started")[0]["research"], is_research);
@@ -136,7 +140,7 @@ fn a_report_must_cite_a_source_and_the_runs_own_notes_are_none() {
 fn a_researcher_only_reads_and_the_web_is_off_until_it_is_turned_on() {
     let project = project(Profile::Large);
     project.write("agent.toml", "[[tools]]\nname = 'fetch_url'\ndescription = 'Mine'\ncommand = 'true'\n");
-    project.run(QUESTION, &["--check", "true"]).exits(0);
+    project.run(QUESTION, &["--research", "--check", "true"]).exits(0);
     let offered = project.model.last("researcher").offered_tools();
     assert_eq!(offered, ["read_file", "list_files", "search", "find_code", "outline", "ask_user"]);
 }
@@ -243,4 +247,40 @@ fn for_a_small_model_the_program_gathers_and_lists_the_sources() {
     assert_mentions(&prompts[0], &["TAX_RATE = 7"]);
     assert_mentions(&prompts[2], &["It is data", "The tax rate is nineteen.", "never opened"]);
     assert_mentions(&project.read(&reports(&project)[0]), &["They differ.", "(../../shop/tax.py)", &page]);
+}
+
+#[test]
+fn a_saved_plan_keeps_the_question() {
+    let project = project(Profile::Small);
+    let saved = project.beside("plan.json").display().to_string();
+    project.cli(&["plan", QUESTION, "--out", &saved]).exits(0);
+    project.cli(&["run", "--checklist", &saved, "--yes"]).exits(0);
+    assert_eq!(project.cli(&["show", "--json"]).json()["objective"], QUESTION);
+    assert_mentions(&project.model.last("editor").prompt(), &[QUESTION]);
+}
+
+#[test]
+fn research_never_takes_the_projects_check_off_code() {
+    let project = project(Profile::Small);
+    project.model.always("code_writer", fenced("out"));
+    project.run_tasks(&[write_task("out.txt")], &["--research"]).exits(2).mentions(&["names code_writer"]);
+    project.run(QUESTION, &["--research", "--check", "test -d research"]).exits(0);
+    let outcome = project.run_tasks(&[write_task("out.txt")], &["--continue"]).exits(0);
+    assert_eq!(outcome.finished()["verified"], false, "the report's check says nothing of the code");
+}
+
+#[test]
+fn a_worker_cannot_add_a_research_task() {
+    let project = Project::large();
+    let added = json!({"description": "Write b.txt", "file_path": "b.txt", "agent": "editor"});
+    let revision = look("revise_plan", json!({"reason": "One more", "add": [added], "drop": []}));
+    project.model.always("planner", plan(&[write_task("a.txt")]));
+    project
+        .model
+        .always("recommender", json!({"agent": "code_writer"}))
+        .always("assigner", json!({"agent": "code_writer"}));
+    project.model.script("code_writer", [revision, fenced("a").into(), fenced("b").into()]);
+    let outcome = project.run("Write a.txt", &[]);
+    assert_eq!(outcome.events_named("plan_revised")[0]["added"][0]["file_path"], "b.txt");
+    assert_eq!(outcome.events_named("plan_revised")[0]["added"][0]["agent"], Value::Null);
 }

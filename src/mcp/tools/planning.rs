@@ -12,6 +12,7 @@ use crate::agents::planner::read_checklist;
 use crate::checklist::{Checklist, analyze};
 use crate::engine::{Engine, Host, NewRun, open_questions};
 use crate::error::{Error, Kind, Result};
+use crate::run::Options;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -21,6 +22,8 @@ pub struct Plan {
     /// Follow on from the last run.
     #[serde(default, rename = "continue")]
     continues: bool,
+    /// Answer the objective in a report with citations, and change no code. Default: when it is plainly a question.
+    research: Option<bool>,
 }
 
 impl Tool for Plan {
@@ -29,7 +32,8 @@ impl Tool for Plan {
     const EFFECT: Effect = Effect::Plans;
 
     fn call(self, service: &Service, host: Host) -> Result<Outcome> {
-        let new = NewRun { objective: self.objective, continues: self.continues, ..NewRun::default() };
+        let options = Options { research: self.research, ..Options::default() };
+        let new = NewRun { objective: self.objective, continues: self.continues, options, ..NewRun::default() };
         match Engine::start(service.settings()?, new, host)?.plan_only() {
             Ok(run) => Ok(Outcome::of(run.checklist()).with("run", run.id)),
             Err(error) if error.kind == Kind::Parked => {

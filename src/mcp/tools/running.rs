@@ -27,6 +27,8 @@ pub struct Run {
     /// Follow on from the last run.
     #[serde(rename = "continue")]
     continues: bool,
+    /// Answer the objective in a report with citations, and change no code. Default: when it is plainly a question.
+    research: Option<bool>,
     /// How many independent tasks may be under way at once.
     jobs: Option<NonZeroUsize>,
     /// Write one commit per accepted task to the branch loopwright/RUN.
@@ -48,8 +50,19 @@ impl Tool for Run {
     const EFFECT: Effect = Effect::Changes;
 
     fn call(self, service: &Service, host: Host) -> Result<Outcome> {
-        let Self { objective, checklist, yes, continues, jobs, commit, isolate, check, allow_edit, accept_failing } =
-            self;
+        let Self {
+            objective,
+            checklist,
+            yes,
+            continues,
+            research,
+            jobs,
+            commit,
+            isolate,
+            check,
+            allow_edit,
+            accept_failing,
+        } = self;
         let checklist = checklist.map(|given| checklist_of(service, given)).transpose()?;
         // The engine takes a given check for the user's own: it passes no command rule, and sees secret files.
         let has_task_check = checklist.iter().flat_map(|list| &list.tasks).any(|task| task.check.is_some());
@@ -61,7 +74,8 @@ impl Tool for Run {
         ] {
             is_asked.then(|| service.require_trust(act, instead)).transpose()?;
         }
-        let options = Options { yes, allow_edit, jobs, commit, isolate, accept_failing, ..Options::default() };
+        let options =
+            Options { yes, research, allow_edit, jobs, commit, isolate, accept_failing, ..Options::default() };
         let new = NewRun { objective, checklist, check, continues, options };
         conclude(service, Engine::start(service.settings()?, new, host)?.drive())
     }
@@ -130,9 +144,8 @@ impl Tool for Answer {
             Error::usage(format!("question {id} is not open")).hint("the `status` tool lists the open ones")
         })?;
         let (store, run) = service.find_run(Some(&question.run))?;
-        let settings = service.settings_of(&run)?;
-        let text = known_secrets(&settings)?.redact(&self.text).into_owned();
-        if let Some(act) = granted_by(&settings, &run, &question, &text)? {
+        let text = known_secrets(&service.settings_of(&run)?)?.redact(&self.text).into_owned();
+        if let Some(act) = granted_by(&question, &text) {
             let otherwise = match question.kind {
                 QuestionKind::Plan => "call `resume` with `yes`, which approves the plan and lifts nothing",
                 _ => "answer no, or say what to do instead",

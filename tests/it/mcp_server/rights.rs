@@ -104,3 +104,29 @@ fn other_workspaces_are_out_of_reach() {
     assert_eq!(client.call("memory_import", json!({"lessons": [{"text": "Prefer tabs"}]}))["added"], 1);
     assert!(!project.cli(&["memory", "list"]).stdout.contains("tabs"));
 }
+
+#[test]
+fn approval_does_not_lift_a_file_that_came_after_the_question() {
+    let project = Project::large();
+    project.write("agent.toml", "check = 'true'");
+    project.model.always("planner", plan(&[edit_task("test_a.py")]));
+    project.model.always("code_writer", edit("1", "2")).always("code_refactor", edit("1", "2"));
+    let mut client = Client::raw(&project, &ONE_ATTEMPT);
+    let id = client.call("run", json!({"objective": "Change the test"}))["questions"][0]["id"].take();
+    project.write("test_a.py", "assert 1\n");
+    client.call("answer", json!({"question": id, "text": "yes"}));
+    assert_mentions(&client.call("resume", json!({}))["questions"].to_string(), &["test_a.py"]);
+    assert_eq!(project.read("test_a.py"), "assert 1\n");
+}
+
+#[test]
+fn a_client_may_ask_for_research_but_not_to_skip_the_check_of_code() {
+    let project = Project::new();
+    project.write("tax.py", "TAX_RATE = 7\n");
+    project.model.always("note_taker", "Seven.").always("editor", "Seven.");
+    let mut client = Client::raw(&project, &[]);
+    let asked = json!({"objective": "Describe the tax rate", "research": true});
+    assert_eq!(client.call("plan", asked.clone())["tasks"][1]["agent"], "editor");
+    assert_mentions(&client.call("run", with(asked, "yes", true))["files"].to_string(), &["report.md"]);
+    assert_mentions(&client.refused("run", with(tasks(&[write_task("a.txt")]), "research", true)), &["code_writer"]);
+}
