@@ -9,6 +9,7 @@ mod checklist;
 mod cli;
 mod config;
 mod context;
+mod conversation;
 mod daemon;
 mod edit;
 mod engine;

@@ -19,6 +19,9 @@ pub struct Daemon {
     /// How the daemon starts each run
     #[arg(long, hide = true)]
     worker: bool,
+    /// How the daemon starts each turn of a conversation
+    #[arg(long, hide = true)]
+    turn: bool,
 }
 
 impl Daemon {
@@ -26,6 +29,9 @@ impl Daemon {
         let cancel = signals::cancel_on_signal()?;
         if self.worker {
             return daemon::work(cancel);
+        }
+        if self.turn {
+            return crate::conversation::take_turn(cancel);
         }
         let settings = common.settings()?;
         if let Some(manager) = self.print_service {

@@ -2,17 +2,19 @@
 
 use super::explorer::Explorer;
 use super::footing::Footing;
-use super::{Engine, Host};
+use super::{Engine, Front, Host};
 use crate::agents::{Briefing, chat};
 use crate::config::{Profile, Settings};
 use crate::context::Excerpt;
-use crate::error::Result;
-use crate::model::Message;
+use crate::error::{IoContext, Result};
+use crate::model::{Message, Speaker};
 use crate::run::{Run, Status};
 use crate::tools::Audience;
 
 pub struct Chat<'e> {
     explorer: Explorer<'e>,
+    /// Whether each answer must first take the workspace.
+    takes_workspace: bool,
 }
 
 pub struct Said {
@@ -24,7 +26,7 @@ pub struct Said {
 impl<'h> Engine<'h> {
     /// An engine for work that is no run. Its record keeps its calls and its journal, and is not listed.
     pub fn aside(settings: Settings, purpose: &str, host: Host<'h>) -> Result<Self> {
-        let run = unlisted_run(&settings, purpose)?;
+        let run = unlisted_run(&settings, purpose, host.front)?;
         let engine = Self::assemble(settings, run, host, Footing::to_work)?;
         let detected = || crate::gate::detect_check(&engine.workspace).map(|check| check.command);
         let check = engine.settings.config.check.clone().or_else(detected).filter(|check| !check.is_empty());
@@ -35,7 +37,7 @@ impl<'h> Engine<'h> {
 
     /// Like `aside`, for work that only reads and calls a model. It can go on beside a run.
     pub fn onlooker(settings: Settings, purpose: &str, host: Host<'h>) -> Result<Self> {
-        let run = unlisted_run(&settings, purpose)?;
+        let run = unlisted_run(&settings, purpose, host.front)?;
         let engine = Self::assemble(settings, run, host, Footing::to_read)?;
         engine.commit(Vec::new(), |_| {})?;
         Ok(engine)
@@ -43,7 +45,7 @@ impl<'h> Engine<'h> {
 
     pub fn chat(&'h self) -> Chat<'h> {
         self.lock.lock().take();
-        Chat { explorer: Explorer::new(self, None, Audience::Chat) }
+        Chat { explorer: Explorer::new(self, None, Audience::Chat), takes_workspace: true }
     }
 
     fn holding_workspace<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -56,9 +58,31 @@ impl<'h> Engine<'h> {
     }
 }
 
-fn unlisted_run(settings: &Settings, purpose: &str) -> Result<Run> {
+/// One answer in a conversation that is kept elsewhere. Where the workspace or a sandbox cannot be had, it only reads.
+pub fn answer_in_chat(settings: Settings, earlier: &[Message], message: &str, host: Host) -> Result<Said> {
+    // A small model runs no command, so no run need wait for it.
+    let may_look = settings.lineup()?.profile().0 == Profile::Large;
+    let holder = || Engine::aside(settings.clone(), "chat", Host { front: host.front, cancel: host.cancel.clone() });
+    let (engine, audience) = match may_look.then(holder) {
+        Some(Ok(engine)) => (engine, Audience::Chat),
+        _ => {
+            std::fs::create_dir_all(settings.workspace_root()?).cannot("create the workspace")?;
+            (Engine::onlooker(settings, "chat", host)?, Audience::Onlooker)
+        }
+    };
+    let mut chat = Chat { explorer: Explorer::new(&engine, None, audience), takes_workspace: false };
+    // An answer is dropped with its question, so that what remains starts with the user.
+    for exchange in earlier.split_inclusive(|message| message.speaker == Speaker::Assistant) {
+        chat.explorer.history.push(exchange.to_vec());
+    }
+    chat.say(message)
+}
+
+fn unlisted_run(settings: &Settings, purpose: &str, front: &dyn Front) -> Result<Run> {
+    let id = Run::new_id();
+    front.logs_under(&id)?;
     Ok(Run {
-        id: Run::new_id(),
+        id,
         workspace: settings.workspace_root()?,
         objective: purpose.to_owned(),
         started: chrono::Utc::now(),
@@ -76,7 +100,8 @@ impl Chat<'_> {
         engine.withdraw(crate::events::QuestionKind::Permission, None)?;
         engine.run.lock().permits.retain(|permit| permit.allowed.is_some());
         self.explorer.hear(self.with_excerpts(message)?);
-        let reply = engine.holding_workspace(|| {
+        let takes_workspace = self.takes_workspace;
+        let mut converse = || {
             engine.transaction(|attempt| {
                 engine.fitting(|| {
                     let files = engine.overview(&engine.workspace.files());
@@ -84,9 +109,10 @@ impl Chat<'_> {
                     self.explorer.converse(attempt, &chat::prompt(&engine.prompts, &briefing)?)
                 })
             })
-        })?;
+        };
+        let reply = if takes_workspace { engine.holding_workspace(converse) } else { converse() }?;
         let text = engine.secrets.redact(&chat::read(&reply)).into_owned();
-        self.explorer.history.push(vec![Message::new(crate::model::Speaker::Assistant, text.clone())]);
+        self.explorer.history.push(vec![Message::new(Speaker::Assistant, text.clone())]);
         Ok(Said { text, objective: self.explorer.requested_run.take() })
     }
 

@@ -46,7 +46,7 @@ impl<'e> Explorer<'e> {
         let config = &engine.settings.config;
         // The user's tools and those of servers may write.
         let (custom, remote) = match audience {
-            Audience::Researcher => (&[][..], Vec::new()),
+            Audience::Researcher | Audience::Onlooker => (&[][..], Vec::new()),
             _ => (&config.tools[..], engine.remote_specs()),
         };
         Self {

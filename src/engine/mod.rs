@@ -69,10 +69,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub use chat::Chat;
+pub use chat::{Chat, Said, answer_in_chat};
 pub use found::Found;
 pub use grants::granted_by;
-pub use live::live_reply;
+pub use live::{Live, live_reply};
 pub use overview::{RunDetails, diff_of, list_runs, open_questions, true_status, verdict_of};
 pub use report::{current_report, late_warnings, report_of, report_path};
 pub use request::{NewRun, refuse_to_start};
@@ -98,6 +98,10 @@ pub trait Front: Send + Sync {
     fn event(&self, event: &Event);
     /// A reply as far as it has come.
     fn streaming(&self, role: &str, so_far: &str);
+    /// The unlisted run under which work that is no run is about to be logged.
+    fn logs_under(&self, _run: &str) -> Result<()> {
+        Ok(())
+    }
     /// Whether a person is there to answer at once.
     fn is_attended(&self) -> bool;
     /// Waits a moment for that person's answer. Called again and again until there is one.

@@ -19,6 +19,7 @@ use rusqlite::Connection;
 use rusqlite_migration::{M, Migrations};
 
 pub use calls::{Breakdown, Call};
+pub use conversations::{Conversation, Failure, Party, SavedMessage};
 pub use ledger::{Account, Amount, Ledger, Reservation, Scope};
 pub use queue::{Cause, JobState, Letter, Queued};
 pub use runs::RunSummary;

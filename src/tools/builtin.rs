@@ -46,13 +46,13 @@ pub fn specs(audience: Audience, has_check: bool, web: &ResearchConfig) -> Vec<T
     if web.search_url.is_some() {
         specs.push(spec("web_search", "Search the web for pages.", &["query"], json!({"query": text})));
     }
-    let may_run = audience != Audience::Researcher;
+    let may_run = !matches!(audience, Audience::Researcher | Audience::Onlooker);
     specs.extend(may_run.then(|| spec("run", &run, &["command"], json!({"command": text}))));
     if has_check && may_run {
         let about = "Run the project's check, or only the named tests.";
         specs.push(spec("run_check", about, &[], json!({"tests": {"type": "array", "items": text}})));
     }
-    if audience == Audience::Chat {
+    if matches!(audience, Audience::Chat | Audience::Onlooker) {
         let about = "Start a run that plans, makes and checks changes. Only when the user asks for a change.";
         specs.push(spec("start_run", about, &["objective"], json!({"objective": text})));
     } else {

@@ -26,6 +26,8 @@ pub enum Audience {
         may_revise: bool,
     },
     Chat,
+    /// A chat that does not hold the workspace, and so only reads.
+    Onlooker,
     /// It only reads.
     Researcher,
 }

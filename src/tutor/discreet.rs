@@ -17,6 +17,10 @@ impl Front for Discreet<'_> {
         self.0.streaming(role, "");
     }
 
+    fn logs_under(&self, run: &str) -> Result<()> {
+        self.0.logs_under(run)
+    }
+
     fn is_attended(&self) -> bool {
         self.0.is_attended()
     }

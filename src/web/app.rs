@@ -11,6 +11,7 @@ use super::access::Token;
 use super::error::Answer;
 use super::stream::MAX_STREAMS;
 use crate::config::state_folder;
+use crate::conversation::Conversations;
 use crate::daemon::Handle;
 use crate::error::{Error, Result};
 use crate::secrets::Secrets;
@@ -22,6 +23,7 @@ pub struct App(Arc<Shared>);
 pub struct Shared {
     pub daemon: Handle,
     pub store: Store,
+    pub conversations: Arc<Conversations>,
     pub token: Token,
     /// Fires when the daemon stops.
     pub cancel: CancellationToken,
@@ -44,6 +46,7 @@ impl App {
         let store = Store::open(&state_folder()?)?;
         Ok(Self(Arc::new(Shared {
             token: Token::obtain(store.folder())?,
+            conversations: Conversations::new(Store::open(store.folder())?),
             observer: Store::open(store.folder())?,
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
             announcements: AtomicU64::new(0),

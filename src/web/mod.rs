@@ -6,6 +6,7 @@
 mod access;
 mod app;
 mod assets;
+mod conversations;
 mod error;
 mod feeds;
 mod guard;
@@ -17,6 +18,7 @@ mod stream;
 
 use std::fs::File;
 use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
@@ -28,6 +30,7 @@ pub use access::Address;
 use app::App;
 use error::Refusal;
 
+use crate::conversation::Conversations;
 use crate::daemon::Handle;
 use crate::error::{Error, IoContext, Result};
 
@@ -39,6 +42,13 @@ pub struct Server {
     pub address: Address,
     _published: File,
     _stop: DropGuard,
+    conversations: Arc<Conversations>,
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.conversations.stop_all();
+    }
 }
 
 impl Server {
@@ -53,6 +63,7 @@ impl Server {
         let stop = cancel.child_token();
         let app = App::new(daemon, stop.clone())?;
         let address = Address { port, token: app.token.clone() };
+        let conversations = app.conversations.clone();
         let published = address.publish(app.store.folder())?;
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the server")?;
@@ -61,7 +72,7 @@ impl Server {
         let serving = stop.clone().run_until_cancelled_owned(serve(listener, router(app)).into_future());
         // Nobody waits for this thread, so no client can hold up the daemon's end.
         std::thread::Builder::new().spawn(move || runtime.block_on(serving)).cannot("start the server")?;
-        Ok(Self { address, _published: published, _stop: stop.drop_guard() })
+        Ok(Self { address, _published: published, _stop: stop.drop_guard(), conversations })
     }
 }
 
@@ -70,6 +81,7 @@ fn router(app: App) -> Router {
         .merge(runs::routes())
         .merge(questions::routes())
         .merge(settings::routes())
+        .merge(conversations::routes())
         .merge(feeds::routes())
         .fallback(unknown_route)
         .layer(from_fn_with_state(app.clone(), guard::require_token));

@@ -25,7 +25,7 @@ pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::Server;
 pub use terminal::Terminal;
-pub use web::Web;
+pub use web::{Response, Web};
 
 pub const ONE_ATTEMPT: [&str; 2] = ["--set", "limits.attempts=1"];
 
