@@ -16,8 +16,6 @@ use crate::text::{counted, title};
 const TRIES: u32 = 3;
 const MIN_TESTS: usize = 3;
 const MAX_TESTS: usize = 12;
-/// A test that passes with one of these as every function's body proves nothing.
-const IDLE_BODIES: [&str; 2] = ["pass", "raise NotImplementedError"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Exercise {
@@ -26,6 +24,8 @@ pub struct Exercise {
     pub level: u8,
     /// Empty where none could be proved. The reference solution is not kept.
     pub tests: Vec<String>,
+    /// The real case that it is adapted from, or why a search gave none.
+    origin: Option<String>,
 }
 
 struct Case {
@@ -34,7 +34,7 @@ struct Case {
 }
 
 impl Exercise {
-    pub fn set(engine: &Engine, learner: &Learner, topic: &str) -> Result<(Self, Answer)> {
+    pub fn set(engine: &Engine, learner: &Learner, topic: &str) -> Result<Self> {
         Trial::require_python(engine)?;
         let topic = if topic.is_empty() { learner.next_topic() } else { topic };
         let topic = title(&engine.secrets().redact(topic), 300);
@@ -47,19 +47,17 @@ impl Exercise {
             topic,
         };
         let task = engine.secrets().redact_within(write_task(engine, &wish)?);
-        let exercise = Self { tests: write_tests(engine, &task)?, task, level: learner.level };
-        let mut answer = exercise.present();
-        match case {
-            Some(Ok(case)) => answer.say(format!("Adapted from: {}", case.source)),
-            Some(Err(why)) => answer.say(format!("This is not from a real case: {}.", title(&why, 200))),
-            None => {}
-        }
-        Ok((exercise, answer))
+        let origin = case.map(|case| match case {
+            Ok(case) => format!("Adapted from: {}", case.source),
+            Err(why) => format!("This is not from a real case: {}.", title(&why, 200)),
+        });
+        Ok(Self { tests: write_tests(engine, &task)?, task, level: learner.level, origin })
     }
 
     pub fn present(&self) -> Answer {
         let mut answer = Answer::headed(&self.task.title);
         answer.say(&self.task.statement);
+        self.origin.iter().for_each(|origin| answer.say(origin));
         answer.say(format!("Hand in `{FILE}`, alone or at the top of a folder or zip. It must define:"));
         answer.show(self.task.signatures.join("\n"));
         answer.say(match self.tests.len() {
@@ -108,31 +106,25 @@ fn write_tests(engine: &Engine, task: &Task) -> Result<Vec<String>> {
                 candidates.push(test);
             }
         }
-        if let Some(tests) = prove(engine, task, candidates.clone(), &reference)? {
+        if let Some(tests) = prove(engine, task, &candidates, reference)? {
             return Ok(tests);
         }
     }
     Ok(Vec::new())
 }
 
-fn prove(engine: &Engine, task: &Task, mut tests: Vec<String>, reference: &str) -> Result<Option<Vec<String>>> {
+/// The tests that pass the reference and fail every idle solution, if those are enough to judge by.
+fn prove(engine: &Engine, task: &Task, tests: &[String], reference: String) -> Result<Option<Vec<String>>> {
     let stubs = |body: &str| -> String {
         task.functions().iter().map(|name| format!("def {name}(*args, **keywords):\n    {body}\n")).collect()
     };
-    let idle = IDLE_BODIES.map(stubs).into_iter().chain([String::new()]).map(|code| (code, false));
-    for (code, must_pass) in [(reference.to_owned(), true)].into_iter().chain(idle) {
-        let mut ends = Trial::of_code(engine, task, &tests, &code)?.tests.into_iter();
-        tests.retain(|_| ends.next().is_some_and(|end| end.is_pass() == must_pass));
-        if tests.len() < MIN_TESTS {
-            return Ok(None);
-        }
-    }
-    tests.truncate(MAX_TESTS);
+    let [nothing, unwritten, yes, no] = ["pass", "raise NotImplementedError", "return True", "return False"].map(stubs);
+    // The reference comes last: if the sandbox stops the harness early, no test is proved.
+    let codes = [String::new(), nothing, unwritten, yes, no, reference];
+    let [idle @ .., yes, no, reference] = Trial::of_codes(engine, task, tests, codes)?;
+    let is_proved = |&at: &usize| reference.passes(at) && !idle.iter().any(|trial| trial.passes(at));
+    let proved: Vec<usize> = (0..tests.len()).filter(is_proved).take(MAX_TESTS).collect();
     // Dropping tests can leave only those that expect the same answer.
-    for body in ["return True", "return False"] {
-        if Trial::of_code(engine, task, &tests, &stubs(body))?.passed() == tests.len() {
-            return Ok(None);
-        }
-    }
-    Ok(Some(tests))
+    let is_one_sided = [yes, no].iter().any(|trial| proved.iter().all(|&at| trial.passes(at)));
+    Ok((proved.len() >= MIN_TESTS && !is_one_sided).then(|| proved.iter().map(|&at| tests[at].clone()).collect()))
 }

@@ -1,7 +1,7 @@
-"""Runs each test against work/solution.py in a process of its own, and prints one JSON line for each.
+"""Runs each test against each folder's solution.py in a process of its own, and prints one JSON line for each.
 
 Only this process prints and counts, and it never runs the solution.
-Two lines come first: that it has started, and whether the solution loads.
+The first line says that it has started. Before the tests of a solution comes a line on whether that loads.
 """
 
 import contextlib
@@ -17,8 +17,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-WORK = os.path.abspath("work")
-SOLUTION = os.path.join(WORK, "solution.py")
+SOLUTION = "solution.py"
 LIMITS = {resource.RLIMIT_AS: 1 << 30, resource.RLIMIT_FSIZE: 16 << 20}
 MAX_REPORT_BYTES = 1 << 16
 
@@ -26,7 +25,7 @@ Report = dict[str, Any]
 
 
 def load() -> dict[str, Any]:
-    spec = importlib.util.spec_from_file_location("solution", SOLUTION)
+    spec = importlib.util.spec_from_file_location("solution", os.path.abspath(SOLUTION))
     assert spec and spec.loader
     module = sys.modules["solution"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -58,7 +57,8 @@ def run_test(code: str, functions: list[str]) -> Report:
 def describe(error: BaseException) -> Report:
     if isinstance(error, SystemExit):
         return {"end": "exited"}
-    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == SOLUTION]
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if os.path.basename(frame.filename) == SOLUTION]
     if isinstance(error, AssertionError) and not lines:
         return {"end": "wrong"}
     return {"end": "raised", "error": type(error).__name__[:80], "line": lines[-1] if lines else None}
@@ -72,9 +72,8 @@ def report_in_child(work: Callable[[], Report], pipe: int) -> None:
     for kind, limit in LIMITS.items():
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(kind, (limit, limit))
-    os.chdir(WORK)
     # Last, so that no file that was handed in takes the place of a module that a test uses.
-    sys.path.append(WORK)
+    sys.path.append(os.getcwd())
     try:
         report = work()
     except BaseException as error:
@@ -113,10 +112,14 @@ def main() -> None:
         job = json.load(file)
     os.remove("job.json")
     print(json.dumps({"end": "started"}), flush=True)
-    loaded = apart(list_functions, job["seconds"])
-    print(json.dumps(loaded), flush=True)
-    for code in job["tests"] if loaded.get("end") == "passed" else []:
-        print(json.dumps(apart(functools.partial(run_test, code, job["functions"]), job["seconds"])), flush=True)
+    for folder in [os.path.abspath(str(number)) for number in range(job["solutions"])]:
+        os.chdir(folder)
+        loaded = apart(list_functions, job["seconds"])
+        print(json.dumps(loaded), flush=True)
+        for code in job["tests"]:
+            test = functools.partial(run_test, code, job["functions"])
+            report = apart(test, job["seconds"]) if loaded.get("end") == "passed" else {"end": "stopped"}
+            print(json.dumps(report), flush=True)
 
 
 if __name__ == "__main__":

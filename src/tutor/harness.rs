@@ -54,39 +54,53 @@ impl Trial {
         self.tests.iter().filter(|end| end.is_pass()).count()
     }
 
-    pub fn of_code(engine: &Engine, task: &Task, tests: &[String], code: &str) -> Result<Self> {
-        // Models name types in signatures without importing them.
-        let code = format!("from __future__ import annotations\n{code}");
-        Self::run(engine, &task.functions(), tests, |work| fs::write(work.join(FILE), code))
+    pub fn passes(&self, test: usize) -> bool {
+        self.tests.get(test).is_some_and(End::is_pass)
+    }
+
+    /// One for each of `codes`, from one start of the sandbox.
+    pub fn of_codes<const N: usize>(
+        engine: &Engine,
+        task: &Task,
+        tests: &[String],
+        codes: [String; N],
+    ) -> Result<[Self; N]> {
+        Self::run(engine, &task.functions(), tests, |number, folder| {
+            // Models name types in signatures without importing them.
+            fs::write(folder.join(FILE), format!("from __future__ import annotations\n{}", codes[number]))
+        })
     }
 
     pub fn of_submission(engine: &Engine, task: &Task, tests: &[String], submission: &Submission) -> Result<Self> {
-        Self::run(engine, &task.functions(), tests, |work| {
+        let [trial] = Self::run(engine, &task.functions(), tests, |_, folder| {
             submission.files.iter().try_for_each(|(path, bytes)| {
-                let file = path.on_disk(work);
+                let file = path.on_disk(folder);
                 file.parent().map(fs::create_dir_all).transpose()?;
                 fs::write(file, bytes)
             })
-        })
+        })?;
+        Ok(trial)
     }
 
     /// Fails where there is no sandbox, or no Python in it.
     pub fn require_python(engine: &Engine) -> Result<()> {
-        Self::run(engine, &[], &[], |_| Ok(())).map(drop)
+        Self::run::<0>(engine, &[], &[], |_, _| Ok(())).map(drop)
     }
 
-    fn run(
+    fn run<const N: usize>(
         engine: &Engine,
         functions: &[&str],
         tests: &[String],
-        write_solution: impl FnOnce(&std::path::Path) -> std::io::Result<()>,
-    ) -> Result<Self> {
-        let job = json!({"functions": functions, "tests": tests, "seconds": SECONDS});
-        let outcome = engine.run_apart("python3 -I -B -X utf8 harness.py", |folder| {
-            fs::write(folder.join("harness.py"), include_str!("harness.py"))?;
-            fs::write(folder.join("job.json"), job.to_string())?;
-            fs::create_dir(folder.join("work"))?;
-            write_solution(&folder.join("work"))
+        write_solution: impl Fn(usize, &std::path::Path) -> std::io::Result<()>,
+    ) -> Result<[Self; N]> {
+        let job = json!({"solutions": N, "functions": functions, "tests": tests, "seconds": SECONDS});
+        let outcome = engine.run_apart("python3 -I -B -X utf8 harness.py", |root| {
+            fs::write(root.join("harness.py"), include_str!("harness.py"))?;
+            fs::write(root.join("job.json"), job.to_string())?;
+            (0..N).try_for_each(|number| {
+                let folder = root.join(number.to_string());
+                fs::create_dir(&folder).and_then(|()| write_solution(number, &folder))
+            })
         })?;
         let Some((_, reports)) = outcome.output.split_once(STARTED) else {
             return Err(Error::paused(format!("cannot run Python in the sandbox: {}", title(&outcome.report(), 300)))
@@ -94,6 +108,6 @@ impl Trial {
         };
         let mut ends = reports.trim().lines().map(|line| serde_json::from_str(line).unwrap_or(End::Stopped));
         let mut next = || ends.next().unwrap_or(End::Stopped);
-        Ok(Self { loading: next(), tests: tests.iter().map(|_| next()).collect() })
+        Ok(std::array::from_fn(|_| Self { loading: next(), tests: tests.iter().map(|_| next()).collect() }))
     }
 }

@@ -82,7 +82,8 @@ pub fn respond(settings: Settings, name: &str, earlier: &[Message], turn: Turn, 
             Some(language) => Err(Error::usage(format!("the tutor sets exercises only in Python, not in {language}"))
                 .hint("name a topic alone, or add \"in Python\" to it")),
             None => with_engine(&|engine| {
-                let (exercise, answer) = Exercise::set(engine, &learner, topic.trim())?;
+                let exercise = Exercise::set(engine, &learner, topic.trim())?;
+                let answer = exercise.present();
                 store.change_learner(name, |learner: &mut Learner| learner.open(exercise))?;
                 Ok(answer)
             }),

@@ -47,7 +47,7 @@ fn first_spoiler(engine: &Engine, exercise: &Exercise, pieces: &[Piece], earned:
                 mentions(&snippet, "def") || mentions(&snippet, "return")
             } else {
                 tried > MAX_SNIPPETS
-                    || Trial::of_code(engine, task, tests, &as_solution(task, &snippet))?.passed()
+                    || Trial::of_codes(engine, task, tests, [as_solution(task, &snippet)])?[0].passed()
                         > earned.max(tests.len() / 2)
             };
             if spoils {
