@@ -83,6 +83,9 @@ impl Engine<'_> {
         if let Some(failure) = self.set_up(attempt)? {
             return refused(failure);
         }
+        if let Some(objection) = self.package_objection(attempt, id)? {
+            return refused(objection);
+        }
         // Tests for code that is yet to come cannot satisfy a type checker or a check.
         accepted.new_tests = self.try_new_tests(attempt, &run, state)?;
         if matches!(accepted.new_tests, Some(NewTests::Failing { .. })) {
