@@ -1,0 +1,133 @@
+//! The page, used in a real browser.
+
+mod chromium;
+
+use std::io::Write;
+
+use chromium::{Chromium, ENTER};
+use rustix::process::Signal;
+
+use crate::support::*;
+
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+/// Returns the daemon and the link that it serves.
+fn serve(project: &Project, port: u16) -> (Running, String) {
+    let daemon = project.spawn(&mut project.command(&["daemon", "--set", &format!("web.port={port}")]));
+    daemon.wait_for_log("?token=", 1);
+    let link = project.cli(&["web"]).exits(0).stdout.trim().to_owned();
+    (daemon, link)
+}
+
+#[test]
+fn a_run_is_started_answered_watched_and_undone() {
+    let Some(page) = Chromium::start() else { return };
+    let project = Project::large();
+    project.write("notes.txt", MARKUP);
+    project.write("agent.toml", "[[schedule]]\nname = 'spring'\ncron = '0 0 1 4 *'\nobjective = 'Clean up'\n");
+    project.model.always("planner", plan(&[write_task("greeting.txt"), write_task("farewell.txt")]));
+    let ask = look("ask_user", json!({"question": format!("Which language? {MARKUP}")}));
+    let read = look("read_file", json!({"path": "notes.txt"}));
+    project.model.script("code_writer", [ask, read, fenced("hej").into(), fenced(MARKUP).into()]);
+    let (_daemon, link) = serve(&project, 0);
+
+    page.open(link.split('?').next().unwrap());
+    page.sees("main", "needs its token");
+    page.open(&link);
+    page.sees("main", "No runs yet");
+    assert_eq!(page.eval("location.search"), "");
+    page.type_into("#check", "grep hej greeting.txt");
+    page.type_into("#objective", &format!("Greet the reader {MARKUP}{ENTER}"));
+
+    page.sees(".question", &format!("Which language? {MARKUP}"));
+    page.type_into(".question input", &format!("Swedish{ENTER}"));
+    page.sees("#view header", "Verified");
+    assert_eq!((project.read("greeting.txt").as_str(), page.count(".question")), ("hej\n", 0));
+    assert_mentions(&project.model.prompts("code_writer")[1], &["Swedish"]);
+    page.sees(".checklist", "after 1");
+    page.sees(".diff .added", "+hej");
+    page.sees(".chart", "code writer");
+    page.click("read_file");
+    page.sees(".card.tool", MARKUP);
+    assert_eq!(page.count("main img"), 0);
+    assert_eq!(
+        page.eval("performance.getEntries().some(it => /^http/.test(it.name) && !it.name.startsWith(origin))"),
+        false
+    );
+
+    page.click("Undo");
+    page.sees("#notices", "Undid the changes to 2 files");
+    assert!(!project.path("greeting.txt").exists());
+    page.click("Schedules");
+    page.sees(".schedule", "spring");
+    assert_eq!(page.count(".schedule time"), 3);
+}
+
+#[test]
+fn a_run_is_stopped_and_the_page_catches_up_with_a_long_log_after_an_outage() {
+    let Some(page) = Chromium::start() else { return };
+    let project = Project::new();
+    project.model.always("planner", plan(&[write_task("out.txt")]));
+    project.model.script("code_writer", [Reply::stall(), fenced("out").into()]);
+    let (daemon, link) = serve(&project, 0);
+    page.open(&link);
+    page.type_into("#objective", &format!("Write the file{ENTER}"));
+    page.sees(".live", "code writer is writing");
+    page.click("Stop");
+    page.sees("#view header", "Paused");
+
+    daemon.signal(Signal::TERM);
+    daemon.wait().exits(0);
+    page.sees("body", "not answering");
+    let flood = "WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < 10000)
+                 INSERT INTO events (run, at, event)
+                 SELECT id, '2027-01-01T00:00:00.000Z', json_object('event', 'warning', 'message', 'note ' || n) FROM counter, runs";
+    rusqlite::Connection::open(project.beside("state/state.db")).unwrap().execute(flood, []).unwrap();
+    let _daemon = serve(&project, url::Url::parse(&link).unwrap().port().unwrap());
+    page.sees(".timeline", "note 10000");
+    let drawn = page.count(".entries > *");
+    assert!(drawn <= 2000, "{drawn} entries are drawn");
+    page.click("Show earlier");
+    assert_eq!(page.count(".entries > *"), drawn + 200);
+    assert_eq!(page.eval("document.querySelector('.entries > *').innerText"), format!("note {}", 9801 - drawn));
+
+    page.click("Resume");
+    page.sees("#view header", "Not verified");
+    assert_eq!(project.read("out.txt"), "out\n");
+    assert_eq!(page.eval("document.querySelector('#offline').hidden"), true);
+}
+
+#[test]
+fn conversations_are_kept_and_an_exercise_is_handed_in() {
+    let Some(page) = Chromium::start() else { return };
+    let project = Project::new();
+    project.model.always("chat", format!("It is **here** {MARKUP}\n\n```python\ndef retry(): pass\n```"));
+    crate::tutor::script_tutor(&project);
+    let (_daemon, link) = serve(&project, 0);
+    page.open(&link);
+    page.click("Chat");
+    page.click("New chat");
+    page.type_into("#message", &format!("Where is the retry?{ENTER}"));
+    page.sees(".assistant strong", "here");
+    page.sees(".assistant .token-keyword", "def");
+    page.sees(".assistant", MARKUP);
+
+    page.click("New lesson");
+    page.sees(".learner", "Level 1");
+    page.click("New exercise");
+    page.sees(".assistant", crate::tutor::SOLUTION.0);
+    let (name, code) = crate::tutor::SOLUTION;
+    let mut zip = zip::ZipWriter::new(std::fs::File::create(project.beside("work.zip")).unwrap());
+    zip.start_file(format!("Übung\\{name}"), zip::write::SimpleFileOptions::default()).unwrap();
+    zip.write_all(code.as_bytes()).unwrap();
+    zip.finish().unwrap();
+    page.type_into("#zip", project.beside("work.zip").to_str().unwrap());
+    page.sees(".learner .pill.good", " of ");
+
+    page.click("Where is the retry?");
+    page.sees(".assistant", "def retry");
+    page.click("Delete Where is the retry?");
+    page.confirm();
+    page.sees("main", "Ask, or learn");
+    wait_for("one conversation to be left", || (page.count(".conversations a") == 1).then_some(()));
+}
