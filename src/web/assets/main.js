@@ -26,7 +26,6 @@ function navigate() {
   for (const link of document.querySelectorAll(".bar nav a")) {
     link.ariaCurrent = link.getAttribute("href") === `#/${section}` ? "page" : null;
   }
-  document.body.dataset.section = section;
   find("main").focus({ preventScroll: true });
   fill(find("#view"), view.node);
   scrollTo(0, 0);

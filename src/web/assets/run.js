@@ -1,6 +1,6 @@
 // One run: how it stands, what can be done with it, its checklist and its usage.
 
-import { request } from "./api.js";
+import { explain, request } from "./api.js";
 import { el, painter } from "./dom.js";
 import { timeline } from "./timeline.js";
 import { button, counted, form, notify, statusPill, time } from "./widgets.js";
@@ -17,13 +17,14 @@ async function undo(id) {
 }
 
 /** @param {Run} run */
-function actions({ run, status, tasks, pruned }) {
+function actions({ run, status, tasks, pruned, awaits_answer }) {
   const isUnderWay = status === "running" || status === "queued";
+  const mayResume = ["paused", "planned"].includes(status) && !awaits_answer;
   const landed = tasks.filter((task) => task.status === "done");
   const mayUndo = !isUnderWay && !pruned && landed.length > 0;
   return [
     isUnderWay && button("Stop", () => request("POST", `/runs/${run}/stop`)),
-    ["paused", "planned"].includes(status) && button("Resume", () => request("POST", `/runs/${run}/resume`), "primary"),
+    mayResume && button("Resume", () => request("POST", `/runs/${run}/resume`), "primary"),
     mayUndo && button(landed.every((task) => task.undone) ? "Bring back" : "Undo", () => undo(run)),
   ];
 }
@@ -31,7 +32,8 @@ function actions({ run, status, tasks, pruned }) {
 /** @param {Run} run */
 function heading(run) {
   const facts = [run.workspace, run.model, run.branch && `branch ${run.branch}`, run.run];
-  const outcome = [run.verdict, run.reason].filter(Boolean).join("\n");
+  const reason = run.reason && !run.awaits_answer && explain({ message: run.reason });
+  const outcome = [run.verdict, reason].filter(Boolean).join("\n");
   return [
     el("div", "row title", el("h1", "grow", run.objective), el("div", "row", ...actions(run))),
     el("p", "facts", statusPill(run), time(run.started), ...facts.map((fact) => !!fact && el("span", "", fact))),

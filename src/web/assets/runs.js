@@ -18,7 +18,7 @@ function objectiveForm(workspace) {
       check: check.value.trim() || undefined,
       workspace: workspace.value.trim() || undefined,
       isolate: isolate.checked,
-      research: research.checked,
+      research: research.checked || undefined,
     });
     location.hash = `#/runs/${run}`;
   }

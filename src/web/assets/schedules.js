@@ -7,7 +7,7 @@ import { empty, time } from "./widgets.js";
 const EXAMPLE = `[[schedule]]
 name = "nightly"
 cron = "15 3 * * 1-5"
-objective = "Fix whatever makes the tests fail"`;
+objective = "Fix failing tests"`;
 
 /** @param {Schedule} schedule */
 function card({ name, cron, timezone, objective, next }) {

@@ -43,6 +43,7 @@ interface Run {
   run: string;
   status: Status;
   verified: boolean;
+  awaits_answer: boolean;
   verdict: string;
   reason: string | null;
   objective: string;
