@@ -11,14 +11,6 @@ use crate::support::*;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
-/// Returns the daemon and the link that it serves.
-fn serve(project: &Project, port: u16) -> (Running, String) {
-    let daemon = project.spawn(&mut project.command(&["daemon", "--set", &format!("web.port={port}")]));
-    daemon.wait_for_log("?token=", 1);
-    let link = project.cli(&["web"]).exits(0).stdout.trim().to_owned();
-    (daemon, link)
-}
-
 #[test]
 fn a_run_is_started_answered_watched_and_undone() {
     let Some(page) = Chromium::start() else { return };
@@ -29,7 +21,7 @@ fn a_run_is_started_answered_watched_and_undone() {
     let ask = look("ask_user", json!({"question": format!("Which language? {MARKUP}")}));
     let read = look("read_file", json!({"path": "notes.txt"}));
     project.model.script("code_writer", [ask, read, fenced("hej").into(), fenced(MARKUP).into()]);
-    let (_daemon, link) = serve(&project, 0);
+    let Web { daemon: _daemon, link, .. } = Web::start(&project, &[]);
 
     page.open(link.split('?').next().unwrap());
     page.sees("main", "needs its token");
@@ -69,7 +61,7 @@ fn a_run_is_stopped_and_the_page_catches_up_with_a_long_log_after_an_outage() {
     let project = Project::new();
     project.model.always("planner", plan(&[write_task("out.txt")]));
     project.model.script("code_writer", [Reply::stall(), fenced("out").into()]);
-    let (daemon, link) = serve(&project, 0);
+    let Web { daemon, link, port, .. } = Web::start(&project, &[]);
     page.open(&link);
     page.type_into("#objective", &format!("Write the file{ENTER}"));
     page.sees(".live", "code writer is writing");
@@ -83,7 +75,7 @@ fn a_run_is_stopped_and_the_page_catches_up_with_a_long_log_after_an_outage() {
                  INSERT INTO events (run, at, event)
                  SELECT id, '2027-01-01T00:00:00.000Z', json_object('event', 'warning', 'message', 'note ' || n) FROM counter, runs";
     rusqlite::Connection::open(project.beside("state/state.db")).unwrap().execute(flood, []).unwrap();
-    let _daemon = serve(&project, url::Url::parse(&link).unwrap().port().unwrap());
+    let _again = Web::start(&project, &["--set", &format!("web.port={port}")]);
     page.sees(".timeline", "note 10000");
     let drawn = page.count(".entries > *");
     assert!(drawn <= 2000, "{drawn} entries are drawn");
@@ -103,7 +95,7 @@ fn conversations_are_kept_and_an_exercise_is_handed_in() {
     let project = Project::new();
     project.model.always("chat", format!("It is **here** {MARKUP}\n\n```python\ndef retry(): pass\n```"));
     crate::tutor::script_tutor(&project);
-    let (_daemon, link) = serve(&project, 0);
+    let Web { daemon: _daemon, link, .. } = Web::start(&project, &[]);
     page.open(&link);
     page.click("Chat");
     page.click("New chat");
