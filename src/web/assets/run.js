@@ -17,9 +17,9 @@ async function undo(id) {
 }
 
 /** @param {Run} run */
-function actions({ run, status, tasks, pruned, awaits_answer }) {
-  const isUnderWay = status === "running" || status === "queued";
-  const mayResume = ["paused", "planned"].includes(status) && !awaits_answer;
+function actions({ run, status, tasks, pruned, awaits_answer, in_queue }) {
+  const isUnderWay = status === "running" || (in_queue && status !== "done" && status !== "failed");
+  const mayResume = ["paused", "planned"].includes(status) && !awaits_answer && !in_queue;
   const landed = tasks.filter((task) => task.status === "done");
   const mayUndo = !isUnderWay && !pruned && landed.length > 0;
   return [
@@ -33,7 +33,8 @@ function actions({ run, status, tasks, pruned, awaits_answer }) {
 function heading(run) {
   const facts = [run.workspace, run.model, run.branch && `branch ${run.branch}`, run.run];
   const reason = run.reason && !run.awaits_answer && explain({ message: run.reason });
-  const outcome = [run.verdict, reason].filter(Boolean).join("\n");
+  const isWaiting = run.in_queue && run.status === "paused" && !run.awaits_answer;
+  const outcome = [run.verdict, reason, isWaiting && "The daemon will go on with it."].filter(Boolean).join("\n");
   return [
     el("div", "row title", el("h1", "grow", run.objective), el("div", "row", ...actions(run))),
     el("p", "facts", statusPill(run), time(run.started), ...facts.map((fact) => !!fact && el("span", "", fact))),

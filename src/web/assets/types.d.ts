@@ -44,6 +44,7 @@ interface Run {
   status: Status;
   verified: boolean;
   awaits_answer: boolean;
+  in_queue: boolean;
   verdict: string;
   reason: string | null;
   objective: string;
