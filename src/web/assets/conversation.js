@@ -11,7 +11,7 @@ const OPENINGS = {
     "Ask about the workspace",
     "For example, where a feature lives, or why a test fails. /run OBJECTIVE starts a run.",
   ],
-  tutor: ["Ready for an exercise?", "Name a topic or a language below, or just press New exercise."],
+  tutor: ["Ready for an exercise?", "Exercises are in Python. Name a topic below, or just press New exercise."],
 };
 
 /** @param {Message} message */
