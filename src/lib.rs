@@ -15,6 +15,8 @@ mod edit;
 mod engine;
 mod error;
 mod events;
+#[cfg(any(test, feature = "fuzz"))]
+mod fuzzing;
 mod gate;
 mod intent;
 mod internet;
@@ -38,4 +40,6 @@ mod web;
 mod workspace;
 
 pub use cli::main;
+#[cfg(feature = "fuzz")]
+pub use fuzzing::fuzz_target;
 pub use sandbox::run_as_sandbox_process;

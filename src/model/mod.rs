@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::embeddings::Embeddings;
 pub use self::local::{LocalServer, find_local_server};
+pub use self::text_form::read_calls;
 use crate::config::{ModelChoice, Source};
 use crate::error::Result;
 use crate::text::estimate_tokens;

@@ -25,8 +25,8 @@ pub use self::vectors::Vectors;
 
 use self::dialect::{Dialect, THINKING_CAP};
 use self::failure::{Failure, Remedy};
-use self::stream::Assembly;
-use super::{Listener, Model, Reply, Request, text_form};
+pub use self::stream::Assembly;
+use super::{Listener, Model, Reply, Request};
 use crate::config::{ApiKey, ModelChoice};
 use crate::error::{Error, IoContext, Result};
 
@@ -135,7 +135,7 @@ impl Endpoint {
         {
             return Err(Failure::Truncated { read, sent });
         }
-        let reply = text_form::read_calls(assembly.finish(&self.origin)?, &request.tools);
+        let reply = super::read_calls(assembly.finish(&self.origin)?, &request.tools);
         let [prompt_tokens, completion_tokens] = std::mem::take(&mut *uncounted);
         Ok(Reply { prompt_tokens, completion_tokens, ..reply })
     }
