@@ -25,6 +25,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn is_resumable(self) -> bool {
+        matches!(self, Kind::Paused | Kind::OverBudget | Kind::Parked | Kind::Interrupted)
+    }
+
     pub fn exit_code(self) -> u8 {
         match self {
             Kind::Failed | Kind::Stuck | Kind::PromptTooLong => 1,

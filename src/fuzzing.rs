@@ -80,7 +80,8 @@ fn command(script: &str) {
 fn the_seeds_and_past_findings_pass() {
     for name in ["reply", "edit", "stream", "command"] {
         let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
-        let mut inputs = folder.read_dir().unwrap().map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).peekable();
+        let mut inputs =
+            folder.read_dir().unwrap().map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).peekable();
         assert!(inputs.peek().is_some(), "{name} has no seeds");
         inputs.for_each(|input| fuzz_target(name).unwrap()(&input));
     }

@@ -29,10 +29,7 @@ pub fn warn(message: &str) {
 }
 
 pub fn report(error: &Error) {
-    let label = match error.kind {
-        Kind::Paused | Kind::OverBudget | Kind::Parked | Kind::Interrupted => style("paused:").yellow(),
-        _ => style("error:").red(),
-    };
+    let label = if error.kind.is_resumable() { style("paused:").yellow() } else { style("error:").red() };
     progress(&format!("{} {}", label.bold().for_stderr(), inert(&error.message)));
     if let Some(hint) = &error.hint {
         progress(&format!("  hint: {}", inert(hint)));

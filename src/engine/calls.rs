@@ -15,7 +15,6 @@ use crate::error::{Error, Kind, Result};
 use crate::events::Event;
 use crate::model::{Listener, Message, Reply, Request};
 use crate::store::{Account, Call};
-use crate::text::estimate_tokens;
 
 const RESAMPLE_TEMPERATURE: f32 = 0.8;
 const MIN_WINDOW_TOKENS: u32 = 512;
@@ -41,8 +40,7 @@ impl From<Error> for Failure {
 }
 
 pub(super) fn prompt_tokens(prompt: &Prompt) -> u32 {
-    let tools = prompt.tools.iter().map(|tool| estimate_tokens(&serde_json::json!(tool).to_string()));
-    prompt.messages.iter().map(Message::estimated_tokens).chain(tools).fold(0, u32::saturating_add)
+    crate::model::estimated_tokens(&prompt.messages, &prompt.tools)
 }
 
 impl<'e> Engine<'e> {

@@ -24,26 +24,20 @@ impl Engine<'_> {
         let Some(command) = run.check.as_ref().filter(|_| run.baseline.is_none()) else { return Ok(()) };
         self.transaction(|attempt| {
             let (outcome, _) = attempt.check(command)?;
-*self.checked_tree.lock() = std::mem::take(&mut attempt.last_tree);
-            let wanted = run.tasks.iter().filter_map(|state| state.task.file_path.as_deref()).fold(run.objective.clone(), |words, path| format!("{words} {path}"));
-            match cannot_start(command, &outcome, &wanted) {
-                Some(why) if run.check_is_guess && !run.options.only_if_red => {
-                    let message = format!("there are tests, but `{command}` cannot start, so nothing will be verified; name a check with --check\n{why}");
-                    attempt.commit(vec![Event::Warning { message }], |run| run.check = None)
-                }
-                Some(why) => Err(Error::usage(format!("the check `{command}` cannot start:\n{}", clip(&why, 1000)))
-                    .hint("install what it needs, let the sandbox read it with `read` under [sandbox], or name another --check")),
-                None => {
-                    let mut result = result_of(&outcome);
-                    if run.options.accept_failing && !result.passed {
-                        result.accepted_failures = self.failures_to_accept(&outcome)?;
-                        result.passed = !result.accepted_failures.is_empty();
-                    }
-                    attempt.commit(vec![finished(command, Stage::Baseline, None, &result)], |run| {
-                                                (run.baseline, run.latest) = (Some(result.clone()), Some(result));
-                    })
-                }
+            *self.checked_tree.lock() = std::mem::take(&mut attempt.last_tree);
+            let paths = run.tasks.iter().filter_map(|state| state.task.file_path.as_deref());
+            let wanted = paths.fold(run.objective.clone(), |words, path| format!("{words} {path}"));
+            if let Some(why) = cannot_start(command, &outcome, &wanted) {
+                return do_without_check(attempt, &run, command, &why);
             }
+            let mut result = result_of(&outcome);
+            if run.options.accept_failing && !result.passed {
+                result.accepted_failures = self.failures_to_accept(&outcome)?;
+                result.passed = !result.accepted_failures.is_empty();
+            }
+            attempt.commit(vec![finished(command, Stage::Baseline, None, &result)], |run| {
+                (run.baseline, run.latest) = (Some(result.clone()), Some(result));
+            })
         })
     }
 
@@ -107,9 +101,10 @@ impl Engine<'_> {
         if !is_partial {
             *self.checked_tree.lock() = std::mem::take(&mut attempt.last_tree);
         }
-        let (protection, changes) =
-            (Protection::new(&run, &self.settings)?, [run.changes(), attempt.changes()].concat());
-        let may_lose_tests = is_partial || Change::files(&changes).any(|path| protection.frees_tests_in(path));
+        let may_lose_tests = is_partial || {
+            let protection = Protection::new(&run, &self.settings)?;
+            Change::files(&[run.changes(), attempt.changes()].concat()).any(|path| protection.frees_tests_in(path))
+        };
         if let Some(cheat) = harm.or_else(|| missing_tests(&run, &result).filter(|_| !may_lose_tests)) {
             result = CheckResult {
                 passed: false,
@@ -121,6 +116,18 @@ impl Engine<'_> {
         self.emit(finished(command, stage, task, &result))?;
         Ok(result)
     }
+}
+
+/// Only a check that was guessed may fail to start.
+fn do_without_check(attempt: &mut Attempt, run: &Run, command: &str, why: &str) -> Result<()> {
+    if !run.check_is_guess || run.options.only_if_red {
+        let hint =
+            "install what it needs, let the sandbox read it with `read` under [sandbox], or name another --check";
+        return Err(Error::usage(format!("the check `{command}` cannot start:\n{}", clip(why, 1000))).hint(hint));
+    }
+    let consequence = "so nothing will be verified; name a check with --check";
+    let message = format!("there are tests, but `{command}` cannot start, {consequence}\n{why}");
+    attempt.commit(vec![Event::Warning { message }], |run| run.check = None)
 }
 
 fn result_of(outcome: &Outcome) -> CheckResult {

@@ -24,7 +24,8 @@ impl Engine<'_> {
     }
 
     fn set_up_alone(&self) -> Result<Option<String>> {
-        self.transaction(|attempt| self.set_up(attempt))
+        let runs_commands = self.run.lock().runs_commands();
+        if runs_commands { self.transaction(|attempt| self.set_up(attempt)) } else { Ok(None) }
     }
 
     /// The value says how it failed. Lock files that it rewrites for an attempt's change are part of that change.

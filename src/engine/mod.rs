@@ -59,6 +59,7 @@ mod task;
 mod tests_first;
 mod tidy;
 mod trial;
+mod tries;
 mod undo;
 mod verdict;
 mod worker;
@@ -160,9 +161,7 @@ impl Engine<'_> {
     fn work(&self) -> Result<()> {
         self.announce()?;
         self.seek_leave_to_run_unconfined()?;
-        if self.state().runs_commands() {
-            self.set_up_at_start()?;
-        }
+        self.set_up_at_start()?;
         self.take_baseline()?;
         if self.run.lock().is_needless() {
             return Ok(());
@@ -172,9 +171,7 @@ impl Engine<'_> {
         self.seek_plan_approval()?;
         loop {
             self.perform_ready_tasks()?;
-            if self.state().runs_commands() {
-                self.set_up_after_restore()?;
-            }
+            self.set_up_after_restore()?;
             self.pause_for_parked_tasks()?;
             // The check is asked again, since the user may have changed files during the review.
             let has_new_tasks =

@@ -55,7 +55,7 @@ impl Engine<'_> {
         let why = match asked {
             Ok(Ok(reply)) => return Ok(Some(reply)),
             Ok(Err(why)) => why,
-            Err(error) if matches!(error.kind, Kind::Paused | Kind::OverBudget | Kind::Parked | Kind::Interrupted) => {
+            Err(error) if error.kind.is_resumable() => {
                 return Err(error);
             }
             Err(error) => error.message,

@@ -45,7 +45,7 @@ impl Engine<'_> {
         };
         let subject = format!("run {}", run.id);
         let review = match self.read_through(subject.clone(), &material, brief) {
-            Err(error) if !matches!(error.kind, Kind::Paused | Kind::OverBudget | Kind::Parked | Kind::Interrupted) => {
+            Err(error) if !error.kind.is_resumable() => {
                 self.warn(format!("the review could not be made: {error}"))?;
                 let unjudged = |file: &str| Unread { file: file.to_owned(), reason: Omission::NoUsableReply };
                 let unread = material.paths().into_iter().map(unjudged).collect();

@@ -5,21 +5,15 @@ use std::sync::Arc;
 use super::Engine;
 use super::attempt::Attempt;
 use super::gate::Rejection;
-use super::lessons::Misstep;
 use super::routing::Route;
+use super::tries::Tries;
 use super::worker::{Proposal, Worker};
 use crate::checklist::TaskId;
 use crate::error::{Kind, Result};
 use crate::events::{Event, QuestionKind};
 use crate::intent::Intent;
-use crate::memory::Fault;
 use crate::run::TaskState;
 use crate::text::clip;
-
-/// A worker that has repeated a rejected proposal this often has no other to give.
-const MAX_REPEATS: u32 = 3;
-/// After this many doubted samples, the doubts are likelier to be wrong than the model.
-const MAX_DOUBTS: usize = 4;
 
 impl Engine<'_> {
     /// Leaves the task settled, or parked on a question.
@@ -104,24 +98,13 @@ impl Engine<'_> {
     /// `None` once a proposal is accepted; otherwise the rejection that came closest.
     fn try_until_accepted(&self, state: &TaskState, route: Route) -> Result<Option<Rejection>> {
         let run = self.state();
-        let attempts = self
-            .settings
-            .config
-            .limits
-            .attempts
-            .map_or(self.choice.profile.pick(if state.is_repair { 4 } else { 8 }, 4), std::num::NonZero::get);
-        // Where earlier tasks share the blame for a red check, a repair is likelier to help than more tries.
-        let shares_blame = !state.is_repair && !run.changes().is_empty();
+        let usual = self.choice.profile.pick(if state.is_repair { 4 } else { 8 }, 4);
+        let attempts = self.settings.config.limits.attempts.map_or(usual, std::num::NonZero::get);
         let intent = Intent::of(&format!("{}\n{}", run.objective, state.task.wording()));
         // What a page says must not reach later runs as a lesson.
         let teaches = !matches!(route, Route::Research(_));
         let mut worker = Worker::new(self, state, &intent, route);
-        let mut rejected: Vec<(Option<Result<Proposal, String>>, Rejection)> = Vec::new();
-        let mut repeats = 0;
-        let failure = run.latest.as_ref().filter(|check| state.is_repair && !check.passed);
-        let repaired = failure.map(|check| Fault::of(&format!("the check fails:\n{}", check.output)));
-        let mut missteps: Vec<_> =
-            repaired.map(|fault| Misstep { fault, command: None, changes: Vec::new() }).into_iter().collect();
+        let mut tries = Tries::new(&run, state, self.choice.profile);
         for number in 1..=attempts {
             let (proposal, verdict) = self.transaction(|attempt| {
                 let proposal = match state.awaited_command.clone().filter(|_| number == 1) {
@@ -130,21 +113,16 @@ impl Engine<'_> {
                 };
                 // On top of what its looks wrote, the same proposal is another change.
                 let alone = attempt.changes().is_empty().then(|| proposal.clone());
-                let known = rejected.iter().find(|(earlier, _)| earlier.is_some() && *earlier == alone);
-                repeats += u32::from(known.is_some());
-                let verdict = match (known, &proposal) {
-                    (Some((_, rejection)), Ok(Proposal::Edits(edits))) if !edits.is_empty() => Some(rejection.clone()),
+                let verdict = match (tries.verdict_on(alone.as_ref()), &proposal) {
+                    (Some(rejection), Ok(Proposal::Edits(edits))) if !edits.is_empty() => Some(rejection.clone()),
                     (_, Err(problem)) => Some(Rejection::Refused(problem.clone())),
                     (_, Ok(proposal)) => self.submit(attempt, state, &intent, proposal)?,
                 };
                 match (&verdict, &proposal) {
-                    (None, _) => self.learn_from_tries(&state.task, &missteps, proposal.as_ref().ok()),
-                    (Some(rejection), Ok(proposal)) if teaches && !matches!(rejection, Rejection::NoChange) => missteps
-                        .push(Misstep {
-                            fault: Fault::of(&rejection.reason()),
-                            command: if let Proposal::Command(script) = proposal { Some(script.clone()) } else { None },
-                            changes: attempt.changes(),
-                        }),
+                    (None, _) => self.learn_from_tries(&state.task, &tries.missteps, proposal.as_ref().ok()),
+                    (Some(rejection), Ok(proposal)) if teaches => {
+                        tries.note_misstep(proposal, rejection, attempt.changes())
+                    }
                     _ => {}
                 }
                 worker.explorer.forget(attempt.changes())?;
@@ -152,28 +130,22 @@ impl Engine<'_> {
             })?;
             let Some(rejection) = verdict else { return Ok(None) };
             // A worker that says that nothing needs changing is believed, unless it has just tried a change.
-            if proposal == Some(Ok(Proposal::Edits(Vec::new())))
-                && matches!(rejection, Rejection::NoChange)
-                && number == 1
-            {
+            let says_done = proposal == Some(Ok(Proposal::Edits(Vec::new())));
+            if says_done && matches!(rejection, Rejection::NoChange) && number == 1 {
                 return Ok(Some(rejection));
             }
             let reason = clip(&rejection.reason(), 4000);
             self.emit(Event::AttemptRejected { task: state.task.id, attempt: number, reason })?;
-            worker.reject(&rejection.reason(), rejection.is_red());
-            rejected.push((proposal, rejection));
-            let count = |kind: fn(&Rejection) -> bool| rejected.iter().filter(|(_, rejection)| kind(rejection)).count();
-            if repeats >= MAX_REPEATS
-                || count(Rejection::is_doubt) >= MAX_DOUBTS
-                || (shares_blame && count(Rejection::is_red) >= self.choice.profile.pick(6, 3))
-            {
+            let changes_approach = worker.reject(&rejection.reason(), rejection.is_red());
+            tries.add(proposal, rejection);
+            if changes_approach {
+                tries.start_afresh();
+            }
+            if tries.are_spent() {
                 break;
             }
         }
-        self.learn_from_tries(&state.task, &missteps, None);
-        let rejections = || rejected.iter().map(|(_, rejection)| rejection);
-        let closest =
-            rejections().find(|rejection| rejection.is_doubt()).or(rejections().find(|rejection| rejection.is_red()));
-        Ok(closest.or(rejections().next_back()).cloned())
+        self.learn_from_tries(&state.task, &tries.missteps, None);
+        Ok(tries.closest())
     }
 }

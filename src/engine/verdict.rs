@@ -106,8 +106,8 @@ impl Engine<'_> {
         }
         run.status = match error.as_ref().map(|error| error.kind) {
             None => Status::Done,
-            Some(Kind::Paused | Kind::OverBudget | Kind::Parked | Kind::Interrupted) => Status::Paused,
-            Some(Kind::Usage | Kind::Failed | Kind::Stuck | Kind::PromptTooLong) => Status::Failed,
+            Some(kind) if kind.is_resumable() => Status::Paused,
+            Some(_) => Status::Failed,
         };
         run.evidence = if run.status == Status::Done { evidence(&run) } else { Evidence::None };
         run.model = self.pool.names();

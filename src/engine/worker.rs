@@ -119,9 +119,11 @@ impl<'e> Worker<'e> {
     }
 
     /// A small model gets little from a failed test's output, so it mostly gets a fresh start instead.
-    pub fn reject(&mut self, problem: &str, is_red_check: bool) {
+    /// Returns whether the next try takes another approach.
+    pub fn reject(&mut self, problem: &str, is_red_check: bool) -> bool {
         if let Some(scribe) = &mut self.scribe {
-            return scribe.reject(problem);
+            scribe.reject(problem);
+            return false;
         }
         let is_small = self.engine.choice.profile == Profile::Small;
         self.problem = (!is_small || !is_red_check || self.samples % 3 == 2).then(|| problem.to_owned());
@@ -130,9 +132,10 @@ impl<'e> Worker<'e> {
             Route::Files if may_switch => self.route = Route::Command,
             Route::Command if may_switch && self.intent.handles_files() => self.route = Route::Files,
             _ if self.renaming.is_some() && self.samples > 1 => self.renaming = None,
-            _ => return,
+            _ => return false,
         }
         (self.briefed, self.problem) = (None, None);
+        true
     }
 
     fn next_prompt(&mut self) -> Result<(Prompt, Option<Target>)> {

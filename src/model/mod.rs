@@ -193,7 +193,11 @@ impl ToolCall {
 
 impl Request {
     pub fn estimated_tokens(&self) -> u32 {
-        let tools = self.tools.iter().map(|tool| estimate_tokens(&serde_json::json!(tool).to_string()));
-        self.messages.iter().map(Message::estimated_tokens).chain(tools).fold(0, u32::saturating_add)
+        estimated_tokens(&self.messages, &self.tools)
     }
+}
+
+pub fn estimated_tokens(messages: &[Message], tools: &[ToolSpec]) -> u32 {
+    let tools = tools.iter().map(|tool| estimate_tokens(&serde_json::json!(tool).to_string()));
+    messages.iter().map(Message::estimated_tokens).chain(tools).fold(0, u32::saturating_add)
 }
