@@ -4,7 +4,7 @@ use std::io::Write;
 
 use console::style;
 
-use crate::error::{Error, Kind};
+use crate::error::Error;
 use crate::text::inert;
 
 /// Prints a result, with any control character in it made harmless.

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::agents::{critic, planner};
-use crate::error::{Kind, Result};
+use crate::error::Result;
 use crate::events::Event;
 use crate::run::{Author, Critique, Draft, Run};
 

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::agents::reviewer::Brief;
 use crate::checklist::{Agent, Task};
-use crate::error::{Kind, Result};
+use crate::error::Result;
 use crate::events::{Answer, Event, QuestionKind};
 use crate::path::RelPath;
 use crate::run::{Change, Finding, Omission, Review, ReviewDecision, Run, TaskState, Unread};

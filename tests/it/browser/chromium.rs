@@ -39,7 +39,8 @@ impl Chromium {
         command.arg("--port=0").env("HOME", home.path()).env("TMPDIR", home.path()).process_group(0);
         let Ok(process) = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn() else {
             assert!(std::env::var_os("CI").is_none(), "chromedriver is not installed");
-            writeln!(std::io::stderr(), "skipped a test of the page: install chromium and chromium-driver").unwrap();
+            // The harness would capture `eprintln!`.
+            std::io::stderr().write_all(b"skipped a test of the page: install chromium and chromium-driver\n").unwrap();
             return None;
         };
         let mut driver = Driver { process, home };
