@@ -26,6 +26,7 @@ pub struct Wish {
     pub topic: String,
     pub level: String,
     pub recent: Vec<String>,
+    pub struggled: bool,
     pub case: Option<String>,
 }
 

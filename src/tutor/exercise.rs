@@ -43,10 +43,11 @@ impl Exercise {
         let wish = Wish {
             level: learner.describe_level(),
             recent: learner.recent_exercises(),
+            struggled: learner.has_struggled(),
             case: case.iter().flatten().next().map(|case| title(&case.text, case_chars)),
             topic,
         };
-        let task = engine.secrets().redact_within(write_task(engine, &wish)?);
+        let task = engine.secrets().redact_within(write_task(engine, &wish, learner)?);
         let origin = case.map(|case| match case {
             Ok(case) => format!("Adapted from: {}", case.source),
             Err(why) => format!("This is not from a real case: {}.", title(&why, 200)),
@@ -69,11 +70,6 @@ impl Exercise {
         });
         answer
     }
-
-    /// The same for an exercise that the model sets a second time.
-    pub fn key(&self) -> String {
-        format!("{} {}", self.task.title.to_lowercase(), self.task.functions().join(" "))
-    }
 }
 
 /// `turn` varies the choice among the best hits.
@@ -88,10 +84,16 @@ fn find_case(internet: &Internet, topic: &str, turn: usize) -> Result<Case, Stri
     })
 }
 
-fn write_task(engine: &Engine, wish: &Wish) -> Result<Task> {
-    (0..TRIES).find_map(|attempt| tutor::write_task(&engine.caller(), wish, attempt).transpose()).unwrap_or_else(|| {
-        Err(Error::stuck(format!("in {TRIES} tries the model wrote no exercise that names a function")))
-    })
+/// One that the learner has had before is the last resort.
+fn write_task(engine: &Engine, wish: &Wish, learner: &Learner) -> Result<Task> {
+    let mut repeated = None;
+    for attempt in 0..TRIES {
+        match tutor::write_task(&engine.caller(), wish, attempt)? {
+            Some(task) if !learner.has_had(&task.title) => return Ok(task),
+            task => repeated = task.or(repeated),
+        }
+    }
+    repeated.ok_or_else(|| Error::stuck(format!("in {TRIES} tries the model wrote no exercise that names a function")))
 }
 
 /// Either side may be the wrong one, so each try writes both anew, and earlier tests get another chance.

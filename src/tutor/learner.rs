@@ -39,7 +39,6 @@ pub struct Score {
 
 #[derive(Serialize, Deserialize)]
 struct HandIn {
-    key: String,
     title: String,
     level: u8,
     at: DateTime<Utc>,
@@ -117,14 +116,22 @@ impl Learner {
         self.set.iter().rev().take(4).map(with_result).collect()
     }
 
+    pub fn has_had(&self, title: &str) -> bool {
+        self.set.iter().any(|earlier| is_same(earlier, title))
+    }
+
+    pub fn has_struggled(&self) -> bool {
+        self.history.iter().rev().filter(|past| past.ran).find_map(|past| past.score).is_some_and(Score::is_weak)
+    }
+
     pub fn open(&mut self, exercise: Exercise) {
         self.set.push(exercise.task.title.clone());
         self.exercise = Some(exercise);
     }
 
     pub fn record(&mut self, exercise: &Exercise, score: Option<Score>, ran: bool) {
-        let (key, title) = (exercise.key(), exercise.task.title.clone());
-        let hand_in = HandIn { key, title, level: exercise.level, at: Utc::now(), score, ran };
+        let title = exercise.task.title.clone();
+        let hand_in = HandIn { title, level: exercise.level, at: Utc::now(), score, ran };
         self.level = self.level_after(&hand_in).clamp(1, TOP_LEVEL);
         self.history.push(hand_in);
     }
@@ -134,9 +141,10 @@ impl Learner {
     fn level_after(&self, new: &HandIn) -> u8 {
         let Some(score) = new.score else { return self.level };
         let judged = || self.history.iter().filter(|past| past.ran && past.score.is_some());
-        let scores = |key: &str| judged().filter(|past| past.key == key).filter_map(|past| past.score).collect();
-        let earlier: Vec<Score> = scores(&new.key);
-        let stayed_weak = |past: &HandIn| past.level == self.level && scores(&past.key).iter().all(|s| s.is_weak());
+        let scores =
+            |title: &str| judged().filter(|past| is_same(&past.title, title)).filter_map(|past| past.score).collect();
+        let earlier: Vec<Score> = scores(&new.title);
+        let stayed_weak = |past: &HandIn| past.level == self.level && scores(&past.title).iter().all(|s| s.is_weak());
         let is_weak_start = new.ran && score.is_weak() && earlier.is_empty() && new.level == self.level;
         if score.is_strong() && new.level >= self.level && !earlier.iter().any(|score| score.is_strong()) {
             self.level.saturating_add(1)
@@ -162,4 +170,9 @@ impl Learner {
             history: self.history.iter().rev().take(SHOWN_HISTORY).map(shown).collect(),
         }
     }
+}
+
+/// An exercise is known by its title, since a model that repeats one may rename its functions.
+fn is_same(title: &str, other: &str) -> bool {
+    title.to_lowercase() == other.to_lowercase()
 }

@@ -165,8 +165,13 @@ fn hand_in(engine: &Engine, name: &str, exercise: &Exercise, submission: &Submis
         let earned = mark.score.map_or(0, |score| score.passed);
         let review = tutor::review(&engine.caller(), &exercise.task, &engine.secrets().redact(code), &mark.explanation)
             .and_then(|pieces| spoilers::withhold(engine, exercise, something(pieces)?, earned));
-        let failed = |error: Error| vec![Piece::Words(format!("There is no review: {}", title(&error.message, 300)))];
-        answer.pieces.extend(review.unwrap_or_else(failed));
+        match review {
+            Ok(pieces) => {
+                answer.say("The model's review, which does not change the score:");
+                answer.pieces.extend(pieces);
+            }
+            Err(error) => answer.say(format!("There is no review: {}", title(&error.message, 300))),
+        }
     }
     answer.say(standing);
     Ok(answer)

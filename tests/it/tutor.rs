@@ -178,17 +178,20 @@ fn a_hint_or_review_that_solves_the_exercise_is_withheld() {
 
 #[test]
 fn levels_move_by_the_rule_and_cannot_be_farmed() {
-    let project = with_exercise();
+    let project = Project::large();
+    script_tutor(&project);
+    tutor(&project, &["exercise"]);
     let level_after = |code| hand_in(&project, &[("solution.py", code)])["learner"]["level"].clone();
     assert_eq!([level_after(SOLUTION.1), level_after(SOLUTION.1)], [2, 2]);
     tutor(&project, &["exercise"]);
     assert_mentions(&project.model.last("exercise_writer").prompt(), &["Novice", "Shopping total (scored 100%)"]);
     assert_eq!(level_after(SOLUTION.1), 2, "the same exercise, set again");
     for (title, level) in [("Second", 2), ("Third", 1)] {
-        project.model.always("exercise_writer", EXERCISE.replace("Shopping", title));
+        project.model.script("exercise_writer", [EXERCISE.to_owned(), EXERCISE.replace("Shopping", title)]);
         tutor(&project, &["exercise"]);
         assert_eq!([level_after(PASSES_ONE), level_after(PASSES_ONE)], [level, level]);
     }
+    assert_mentions(&project.model.last("exercise_writer").prompt(), &["too hard"]);
     tutor(&project, &["level", "4", "--learner", "other"]);
     let other = json!({"name": "other", "level": 4, "level_name": "Advanced", "exercise": null, "history": []});
     assert_eq!(project.cli(&["tutor", "--learner", "other", "progress", "--json"]).json(), other);
