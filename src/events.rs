@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::checklist::{Agent, Task, TaskId};
 use crate::config::{Profile, Tier};
 use crate::path::RelPath;
-pub use crate::question::{Answer, Note, NoteKind, Question, QuestionKind};
+use crate::question::QuestionKind;
 use crate::run::{Critique, Draft, Evidence, Review, Run, Source, Status, TestCount, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 
 mod agents;
 mod checklist;
+mod child;
 mod cli;
 mod config;
 mod context;
@@ -23,6 +24,7 @@ mod internet;
 mod mcp;
 mod memory;
 mod model;
+mod net;
 mod notice;
 mod packages;
 mod path;
@@ -33,7 +35,10 @@ mod sandbox;
 mod secrets;
 mod store;
 mod syntax;
+#[cfg(test)]
+mod testing;
 mod text;
+mod threads;
 mod tools;
 mod tutor;
 mod web;

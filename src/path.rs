@@ -85,6 +85,11 @@ impl RelPath {
         self.0.rsplit_once('/').map(|(parent, _)| Self(parent.to_owned()))
     }
 
+    /// The folders that it lies in, innermost first.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(self.parent(), Self::parent)
+    }
+
     pub fn join(&self, rest: &str) -> Self {
         Self(format!("{}/{rest}", self.0))
     }
@@ -123,6 +128,10 @@ impl RelPath {
         NAMES.split_whitespace().any(|name| name == self.name())
             || self.extension() == "lock"
             || (self.0.contains("requirements") && matches!(self.extension(), "txt" | "in"))
+    }
+
+    pub fn is_lock_file(&self) -> bool {
+        self.extension() == "lock" || matches!(self.name(), "package-lock.json" | "pnpm-lock.yaml" | "go.sum")
     }
 
     /// Files that exist to hold credentials.

@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
         #[test]
         fn a_refusal_in_words_is_serious_and_scored(text in "(a\\.py:)?[0-9]{0,12}x\\PC{0,40}", score in -50.0..50.0) {
             let reply = json!({"approved": false, "findings": [text], "score": score});

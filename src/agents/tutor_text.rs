@@ -79,7 +79,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn a_definition_is_never_taken_for_words(before in "([a-z界 .:]{0,9}\n|```\n){0,4}", margin in " {0,4}", cut_off: bool) {

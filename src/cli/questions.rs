@@ -1,6 +1,6 @@
 use super::{Common, open_store, output};
 use crate::error::Result;
-use crate::events::QuestionKind;
+use crate::question::QuestionKind;
 
 pub fn execute(common: &Common) -> Result<()> {
     common.settings()?.workspace_root()?;

@@ -2,7 +2,7 @@ use clap::Args;
 
 use super::{Common, output};
 use crate::error::Result;
-use crate::events::NoteKind;
+use crate::question::NoteKind;
 
 #[derive(Args)]
 pub struct Tell {

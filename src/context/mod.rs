@@ -10,6 +10,7 @@ mod packer;
 mod query;
 mod rank;
 mod record;
+mod scores;
 mod signals;
 mod terms;
 
@@ -17,4 +18,5 @@ pub use excerpt::{Excerpt, file_list};
 pub use index::Index;
 pub use packer::{Packer, Why};
 pub use rank::Hit;
+pub use scores::ScoreCache;
 pub use terms::for_each_term;

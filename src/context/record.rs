@@ -96,6 +96,6 @@ fn is_generated(path: &RelPath, text: &str, lines: usize) -> bool {
     let is_prose = matches!(path.extension(), "md" | "markdown" | "txt" | "rst");
     (!is_prose && text.len() > 1000 && text.len() / lines.max(1) > MAX_MEAN_LINE_BYTES)
         || path.name().contains(".min.")
-        || matches!(path.extension(), "lock" | "map" | "svg")
-        || matches!(path.name(), "package-lock.json" | "pnpm-lock.yaml" | "go.sum")
+        || matches!(path.extension(), "map" | "svg")
+        || path.is_lock_file()
 }

@@ -1,13 +1,13 @@
 //! A turn runs in a process of its own, so that its memory, its model and any crash go with it.
 
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc::Receiver;
 
 use serde::{Deserialize, Serialize};
 
 use super::Speech;
+use crate::child;
 use crate::config::Overrides;
 use crate::error::{Error, IoContext};
 use crate::store::{Failure, SavedMessage, to_json};
@@ -51,11 +51,7 @@ pub(super) struct Answer {
 /// Returns once the process is gone. It is stopped when the sender of `stopped` is dropped.
 pub(super) fn carry_out(order: Order, stopped: Receiver<()>, show: impl Fn(&Signs)) -> Result<Answer, Failure> {
     let order = to_json(&order)?;
-    // This still works after the program's file has been replaced by an upgrade.
-    let program = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
-    let mut command = Command::new(program.cannot("find the program")?);
-    command.arg0("loopwright").args(["daemon", "--turn"]).env_remove("LOOPWRIGHT_LOG").process_group(0);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().cannot("start a turn")?;
+    let mut child = child::command("--turn")?.stdout(Stdio::piped()).spawn().cannot("start a turn")?;
     if let Some(mut input) = child.stdin.take() {
         std::thread::spawn(move || {
             // If the process has died already, that is reported.

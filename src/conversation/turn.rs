@@ -1,18 +1,19 @@
 //! One turn, as its own process sees it.
 
-use std::io::{BufRead, Read, Write};
+use std::io::Write;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
 use super::process::{Answer, News, Order};
+use crate::child;
 use crate::config::{Settings, state_folder};
 use crate::engine::{self, Front, Host, Said, true_status};
-use crate::error::{Error, IoContext, Kind, Result};
-use crate::events::{Event, Question};
+use crate::error::{Error, Kind, Result};
+use crate::events::Event;
 use crate::model::{Message, Speaker};
 use crate::run::label;
-use crate::store::{Failure, Party, SavedMessage, Store, from_json, to_json};
+use crate::store::{Failure, Party, SavedMessage, Store, to_json};
 use crate::text::{pattern, title};
 use crate::tutor;
 
@@ -20,17 +21,12 @@ use crate::tutor;
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 
 pub fn take_turn(cancel: CancellationToken) -> Result<()> {
-    let mut line = String::new();
-    std::io::stdin().lock().read_line(&mut line).cannot("read the daemon's order")?;
-    let order: Order = from_json(&line)?;
-    drop(line);
     let on_end = cancel.clone();
-    std::thread::spawn(move || {
-        let _ = std::io::stdin().read(&mut [0]);
+    let order = child::take_order(move || {
         on_end.cancel();
         std::thread::sleep(STOP_PATIENCE);
         std::process::exit(Kind::Interrupted.exit_code().into());
-    });
+    })?;
     tell(&News::Ended(answer(order, cancel).map_err(as_failure)));
     Ok(())
 }
@@ -88,23 +84,8 @@ impl Front for Page {
         }));
     }
 
-    /// The daemon reads the reply where every call leaves it.
-    fn streaming(&self, _: &str, _: &str) {}
-
     fn logs_under(&self, run: &str) -> Result<()> {
         tell(&News::LogsUnder(run.to_owned()));
         self.store.add_conversation_log(self.conversation, run)
-    }
-
-    fn is_attended(&self) -> bool {
-        false
-    }
-
-    fn poll_answer(&self, _: &Question, _: Duration) -> Option<String> {
-        None
-    }
-
-    fn edit(&self, _: &str) -> Result<String> {
-        Err(Error::usage("there is no terminal for an editor"))
     }
 }

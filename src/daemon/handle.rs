@@ -9,7 +9,7 @@ use super::{Message, worker};
 use crate::config::Settings;
 use crate::engine::true_status;
 use crate::error::{Error, Result};
-use crate::events::{Answer, Question};
+use crate::question::{Answer, Question};
 use crate::run::{Run, Status, label};
 use crate::store::Store;
 

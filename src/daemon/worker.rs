@@ -1,21 +1,20 @@
 //! One run in a process of its own, so that its memory, its model and any crash go with it.
 
-use std::io::{BufRead, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{ChildStdin, Command, Stdio};
+use std::io::Write;
+use std::process::{ChildStdin, Stdio};
 use std::sync::mpsc::Sender;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::{Job, Message};
+use crate::child;
 use crate::config::{Overrides, Settings, state_folder};
 use crate::engine::{Engine, Front, Host};
-use crate::error::{Error, IoContext, Result};
-use crate::events::{Event, Question};
+use crate::error::{IoContext, Result};
+use crate::events::Event;
 use crate::run::Run;
-use crate::store::{Store, from_json, to_json};
+use crate::store::{Store, to_json};
 use crate::text::title;
 use crate::workspace::WorkspaceLock;
 
@@ -29,15 +28,11 @@ struct Order {
 }
 
 pub(super) fn spawn(run: &str, settings: &Settings, messages: Sender<Message>) -> Result<Option<ChildStdin>> {
-    // This still works after the program's file has been replaced by an upgrade.
-    let program = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
     let order =
         Order { run: run.to_owned(), overrides: settings.overrides.clone(), settings_text: settings.text.clone() };
     let order = to_json(&order)?;
-    let mut command = Command::new(program.cannot("find the program")?);
-    command.arg0("loopwright").args(["daemon", "--worker"]).env_remove("LOOPWRIGHT_LOG").process_group(0);
     let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().cannot("start a run")?;
+        child::command("--worker")?.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().cannot("start a run")?;
     let mut leash = child.stdin.take();
     let run = run.to_owned();
     std::thread::spawn(move || {
@@ -55,14 +50,8 @@ pub(super) fn spawn(run: &str, settings: &Settings, messages: Sender<Message>) -
 
 /// The worker's side. The end of its input stops the run.
 pub fn work(cancel: CancellationToken) -> Result<()> {
-    let mut line = String::new();
-    std::io::stdin().lock().read_line(&mut line).cannot("read the daemon's order")?;
-    let order: Order = from_json(&line)?;
     let on_end = cancel.clone();
-    std::thread::spawn(move || {
-        let _ = std::io::stdin().read(&mut [0]);
-        on_end.cancel();
-    });
+    let order: Order = child::take_order(move || on_end.cancel())?;
     let store = Store::open(&state_folder()?)?;
     let run = store.find_run(Some(&order.run), "".as_ref())?;
     let host = Host { front: &Nobody, cancel };
@@ -120,18 +109,4 @@ struct Nobody;
 
 impl Front for Nobody {
     fn event(&self, _: &Event) {}
-
-    fn streaming(&self, _: &str, _: &str) {}
-
-    fn is_attended(&self) -> bool {
-        false
-    }
-
-    fn poll_answer(&self, _: &Question, _: Duration) -> Option<String> {
-        None
-    }
-
-    fn edit(&self, _: &str) -> Result<String> {
-        Err(Error::usage("there is no terminal for an editor"))
-    }
 }

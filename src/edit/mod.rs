@@ -1,5 +1,6 @@
 //! Pure text editing: every function here takes text and returns text, or the reason why not.
 
+mod block;
 mod placeholder;
 mod polish;
 mod search_replace;
@@ -8,10 +9,10 @@ mod text_file;
 
 use similar::{TextDiff, TextMerge};
 
+pub use block::Block;
 pub use placeholder::new_placeholder;
 pub use polish::{Neighbour, polish};
 pub use search_replace::{Replacement, apply_replacements};
-pub use splice::Block;
 pub use text_file::TextFile;
 
 /// Past this, a diff is still correct but may not be the shortest.
@@ -41,15 +42,4 @@ fn reindent(lines: &[&str], from: &str, to: &str) -> Vec<String> {
         }
     };
     lines.iter().map(shift).collect()
-}
-
-/// Seeded, so that a failure can be repeated.
-#[cfg(test)]
-pub fn seeded_cases() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        cases: 200,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    }
 }

@@ -91,7 +91,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn a_new_first_line_leaves_every_other_byte_alone(

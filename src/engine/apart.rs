@@ -41,8 +41,7 @@ impl<'h> Engine<'h> {
 
     /// `None` unless a search service is configured.
     pub fn searchable_internet(&self) -> Option<Internet<'_>> {
-        let config = &self.settings.config.research;
-        config.search_url.is_some().then_some(Internet { config, cancel: &self.cancel })
+        self.settings.config.research.search_url.is_some().then(|| self.internet())
     }
 
     /// Runs `script` in a sandbox of its own, on a folder that `furnish` fills and that is removed afterwards.

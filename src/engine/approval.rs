@@ -4,7 +4,7 @@ use super::Engine;
 use super::grants::{asks_to_lift, plan_question};
 use crate::agents::planner::read_checklist;
 use crate::error::{Error, Result};
-use crate::events::{Answer, QuestionKind};
+use crate::question::{Answer, QuestionKind};
 use crate::run::{Author, Run};
 use crate::text::title;
 

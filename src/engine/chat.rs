@@ -1,5 +1,6 @@
 //! A conversation about the workspace, on the workers' loop. It holds the workspace only while it answers.
 
+use super::checks::choose_check;
 use super::explorer::Explorer;
 use super::footing::Footing;
 use super::{Engine, Front, Host};
@@ -28,9 +29,8 @@ impl<'h> Engine<'h> {
     pub fn aside(settings: Settings, purpose: &str, host: Host<'h>) -> Result<Self> {
         let run = unlisted_run(&settings, purpose, host.front)?;
         let engine = Self::assemble(settings, run, host, Footing::to_work)?;
-        let detected = || crate::gate::detect_check(&engine.workspace).map(|check| check.command);
-        let check = engine.settings.config.check.clone().or_else(detected).filter(|check| !check.is_empty());
-        engine.commit(Vec::new(), |run| run.check = check)?;
+        let check = choose_check(engine.settings.config.check.clone(), &engine.workspace);
+        engine.commit(Vec::new(), |run| run.check = check.map(|(command, _)| command))?;
         engine.seek_leave_to_run_unconfined()?;
         Ok(engine)
     }
@@ -97,7 +97,7 @@ impl Chat<'_> {
         let engine = self.explorer.engine;
         // A request that the user broke off must not receive the answer to the next one.
         engine.halt.lock().take();
-        engine.withdraw(crate::events::QuestionKind::Permission, None)?;
+        engine.withdraw(crate::question::QuestionKind::Permission, None)?;
         engine.run.lock().permits.retain(|permit| permit.allowed.is_some());
         self.explorer.hear(self.with_excerpts(message)?);
         let takes_workspace = self.takes_workspace;

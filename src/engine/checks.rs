@@ -7,12 +7,19 @@ use super::attempt::Attempt;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
 use crate::events::{Event, Stage};
-use crate::gate::{Protection, cannot_start, count_tests, failed_tests};
+use crate::gate::{Protection, cannot_start, count_tests, detect_check, failed_tests};
 use crate::run::{Change, CheckResult, Run, TestCount};
 use crate::sandbox::{Exit, Outcome};
 use crate::text::clip;
+use crate::workspace::Workspace;
 
 const MAX_OUTPUT_BYTES: usize = 12_000;
+
+/// The check that is named, or else the one detected, and whether that is a guess. A blank one means none.
+pub(super) fn choose_check(named: Option<String>, workspace: &Workspace) -> Option<(String, bool)> {
+    let detected = || detect_check(workspace).map(|check| (check.command, check.is_guess));
+    named.map(|command| (command, false)).or_else(detected).filter(|(command, _)| !command.trim().is_empty())
+}
 
 impl Engine<'_> {
     pub(super) fn take_baseline(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::Engine;
 use crate::config::{Fallback, QuestionRules};
 use crate::error::{Error, Result};
-use crate::events::{Answer, Question, QuestionKind};
+use crate::question::{Answer, Question, QuestionKind};
 
 /// A run waits this long for a default to fall due; otherwise it pauses until then.
 const LONGEST_WAIT: TimeDelta = TimeDelta::minutes(5);

@@ -4,7 +4,8 @@ use super::Engine;
 use crate::agents::feedback::{Decision, interpret};
 use crate::checklist::Task;
 use crate::error::Result;
-use crate::events::{Answer, Event, QuestionKind};
+use crate::events::Event;
+use crate::question::{Answer, QuestionKind};
 use crate::run::TaskStatus;
 use crate::text::{clip, title};
 

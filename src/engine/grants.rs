@@ -1,7 +1,7 @@
 //! Which answers give a run more rights. An answer grants only what its question names.
 
-use crate::events::{Answer, Question, QuestionKind};
 use crate::path::RelPath;
+use crate::question::{Answer, Question, QuestionKind};
 
 const ASKS_TO_LIFT: &str = "Run this plan, and let it change what is protected: ";
 

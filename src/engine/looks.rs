@@ -137,6 +137,6 @@ fn report(outcome: &Outcome) -> String {
     }
 }
 
-fn names(changes: &[Change]) -> String {
+pub(super) fn names(changes: &[Change]) -> String {
     title(&Change::files(changes).map(RelPath::as_str).collect::<Vec<_>>().join(", "), 500)
 }

@@ -17,6 +17,7 @@ mod fallback;
 mod feedback;
 mod footing;
 mod found;
+mod front;
 mod gate;
 mod gathering;
 mod grants;
@@ -33,6 +34,7 @@ mod pool;
 mod publishing;
 mod quality;
 mod questions;
+mod record;
 mod reflection;
 mod relevance;
 mod remote_tools;
@@ -72,13 +74,13 @@ use tokio_util::sync::CancellationToken;
 
 pub use chat::{Chat, Said, answer_in_chat};
 pub use found::Found;
+pub use front::{Front, Host};
 pub use grants::granted_by;
 pub use live::{Live, live_reply};
 pub use overview::{RunDetails, diff_of, list_runs, open_questions, true_status, verdict_of};
 pub use report::{current_report, late_warnings, report_of, report_path};
 pub use request::{NewRun, refuse_to_start};
 pub use search::search;
-pub use setup::Host;
 pub use site::known_secrets;
 pub use trial::Trial;
 pub use undo::{Undone, undo};
@@ -87,29 +89,11 @@ pub use verdict::Finished;
 use crate::agents::Prompts;
 use crate::config::{ModelChoice, Settings};
 use crate::error::{Error, Result};
-use crate::events::{Event, Question};
 use crate::run::Run;
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
 use crate::store::Store;
 use crate::workspace::{Workspace, WorkspaceLock};
-
-/// Whoever watches a run.
-pub trait Front: Send + Sync {
-    fn event(&self, event: &Event);
-    /// A reply as far as it has come.
-    fn streaming(&self, role: &str, so_far: &str);
-    /// The unlisted run under which work that is no run is about to be logged.
-    fn logs_under(&self, _run: &str) -> Result<()> {
-        Ok(())
-    }
-    /// Whether a person is there to answer at once.
-    fn is_attended(&self) -> bool;
-    /// Waits a moment for that person's answer. Called again and again until there is one.
-    fn poll_answer(&self, question: &Question, patience: Duration) -> Option<String>;
-    /// Lets that person edit a text.
-    fn edit(&self, text: &str) -> Result<String>;
-}
 
 pub struct Engine<'h> {
     run: Mutex<Run>,
@@ -151,16 +135,15 @@ impl Engine<'_> {
 
     /// Plans the run and leaves it for `resume`.
     pub fn plan_only(&self) -> Result<Run> {
-        self.announce()
-            .and_then(|()| self.seek_leave_to_run_unconfined())
+        self.open_sitting()
             .and_then(|()| self.plan())
             .and_then(|()| self.shelve())
             .map_err(|error| self.finish(Err(error.clone())).error.unwrap_or(error))
     }
 
+    /// Each step skips what an earlier sitting has done.
     fn work(&self) -> Result<()> {
-        self.announce()?;
-        self.seek_leave_to_run_unconfined()?;
+        self.open_sitting()?;
         self.set_up_at_start()?;
         self.take_baseline()?;
         if self.run.lock().is_needless() {
@@ -173,13 +156,28 @@ impl Engine<'_> {
             self.perform_ready_tasks()?;
             self.set_up_after_restore()?;
             self.pause_for_parked_tasks()?;
-            // The check is asked again, since the user may have changed files during the review.
-            let has_new_tasks =
-                (self.final_check()? && self.review()?) || (!self.final_check()? && self.plan_repair()?);
-            if !has_new_tasks && !self.take_up_notes()? {
+            if !self.check_then_repair_or_review()? && !self.take_up_notes()? {
                 return self.judge();
             }
         }
+    }
+
+    fn open_sitting(&self) -> Result<()> {
+        self.announce()?;
+        self.seek_leave_to_run_unconfined()
+    }
+
+    /// Whether there are new tasks to do.
+    fn check_then_repair_or_review(&self) -> Result<bool> {
+        if !self.final_check()? {
+            return self.plan_repair();
+        }
+        self.note_outdated_review()?;
+        if !self.needs_review() {
+            return Ok(false);
+        }
+        // The user may have changed files during the review.
+        Ok(self.review()? || (!self.final_check()? && self.plan_repair()?))
     }
 
     fn stop_if_cancelled(&self) -> Result<()> {
@@ -198,57 +196,5 @@ impl Engine<'_> {
             std::thread::sleep(left.min(STEP));
         }
         Ok(())
-    }
-
-    /// Changes the run and records the events that tell of it, both or neither.
-    fn commit(&self, events: Vec<Event>, change: impl FnOnce(&mut Run)) -> Result<()> {
-        self.commit_with(|run| {
-            change(run);
-            events
-        })
-    }
-
-    /// For events that depend on the run as it is under the lock.
-    fn commit_with(&self, change: impl FnOnce(&mut Run) -> Vec<Event>) -> Result<()> {
-        let mut run = self.run.lock();
-        let mut changed = run.clone();
-        let events: Vec<Event> = change(&mut changed).into_iter().map(|event| self.redacted(event)).collect();
-        self.store.save(&changed, &events)?;
-        *run = changed;
-        drop(run);
-        events.iter().for_each(|event| self.tell(event));
-        Ok(())
-    }
-
-    fn emit(&self, event: Event) -> Result<()> {
-        let event = self.redacted(event);
-        self.store.record(&self.run_id(), &event)?;
-        self.tell(&event);
-        Ok(())
-    }
-
-    fn tell(&self, event: &Event) {
-        self.keep_time(event);
-        self.front.event(event);
-        if let Event::QuestionAsked { id, .. } = event {
-            self.notify_of_question(*id);
-        }
-    }
-
-    fn warn(&self, message: impl Into<String>) -> Result<()> {
-        self.emit(Event::Warning { message: message.into() })
-    }
-
-    fn redacted<T: serde::Serialize + serde::de::DeserializeOwned>(&self, value: T) -> T {
-        self.secrets.redact_within(value)
-    }
-
-    fn run_id(&self) -> String {
-        self.run.lock().id.clone()
-    }
-
-    /// A copy to read from without holding the lock.
-    fn state(&self) -> Run {
-        self.run.lock().clone()
     }
 }

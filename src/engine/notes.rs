@@ -3,7 +3,8 @@
 use super::Engine;
 use crate::checklist::Task;
 use crate::error::Result;
-use crate::events::{Event, Note, NoteKind};
+use crate::events::Event;
+use crate::question::{Note, NoteKind};
 use crate::run::{Run, TaskState};
 
 impl Engine<'_> {

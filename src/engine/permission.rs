@@ -3,9 +3,9 @@
 use super::Engine;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
-use crate::events::{Answer, QuestionKind};
 use crate::gate::Protection;
 use crate::path::RelPath;
+use crate::question::{Answer, QuestionKind};
 use crate::rules::Class;
 use crate::run::{Permit, Run};
 use crate::sandbox::Job;

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::Engine;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
-use crate::events::{Answer, Event, Question, QuestionKind};
+use crate::events::Event;
+use crate::question::{Answer, Question, QuestionKind};
 use crate::text::{clip, title};
 
 pub(super) const POLL: Duration = Duration::from_millis(100);

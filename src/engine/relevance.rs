@@ -1,23 +1,15 @@
 //! Asks the relevance prompt about chunks, and remembers its scores by content.
 
-use std::path::Path;
-
-use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
-use rusqlite_migration::M;
-
 use super::Engine;
 use super::pool::Member;
 use crate::agents::{Role, relevance};
 use crate::checklist::TaskId;
 use crate::config::Source;
-use crate::context::{Excerpt, Hit};
+use crate::context::{Excerpt, Hit, ScoreCache};
 use crate::error::Result;
-use crate::store::open_database;
 use crate::text::title;
+use crate::threads::side_by_side;
 
-const MIGRATIONS: &[M] = &[M::up("CREATE TABLE scores (key BLOB NOT NULL UNIQUE, score REAL NOT NULL)")];
-/// Past this, the oldest are forgotten.
-const MAX_CACHED_SCORES: u32 = 20_000;
 const MAX_TASK_CHARACTERS: usize = 600;
 const MAX_CALLS_AT_ONCE: usize = 8;
 const MAX_CHUNK_BYTES: usize = 6000;
@@ -47,7 +39,7 @@ impl Engine<'_> {
             return Ok(Vec::new());
         }
         let (wording, judge) = (title(wording, MAX_TASK_CHARACTERS), self.relevance_model());
-        let cache = Cache::open(&self.workspace.state_file("relevance.db"));
+        let cache = ScoreCache::open(&self.workspace.state_file("relevance.db"));
         let question = self.question_digest(judge, &wording);
         // Line numbers are left out, so that an edit above a chunk does not cost its score.
         let key =
@@ -57,7 +49,7 @@ impl Engine<'_> {
         let ask = |at: usize| relevance::score(&self.calls(task), &wording, &excerpts[at].to_string());
         let at_once = if matches!(judge.model.choice.source, Source::Embedded) { 1 } else { MAX_CALLS_AT_ONCE };
         for batch in unknown.chunks(at_once) {
-            let replies = side_by_side(batch, ask);
+            let replies = side_by_side(batch.iter().copied(), ask);
             for (&at, reply) in batch.iter().zip(&replies) {
                 scores[at] = reply.as_ref().ok().copied().flatten();
                 // While it is down, the score is another model's.
@@ -92,52 +84,4 @@ fn digest(parts: &[&[u8]]) -> blake3::Hash {
         hasher.update(&part.len().to_le_bytes()).update(part);
     }
     hasher.finalize()
-}
-
-fn side_by_side<T: Send>(items: &[usize], work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    if let [only] = items {
-        return vec![work(*only)];
-    }
-    let work = &work;
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|&item| scope.spawn(move || work(item))).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
-}
-
-/// A fault of it costs only calls, so none is reported.
-struct Cache(Option<Connection>);
-
-impl Cache {
-    /// A damaged one is thrown away.
-    fn open(file: &Path) -> Self {
-        let open = || {
-            let connection = open_database(file, MIGRATIONS).ok()?;
-            connection.pragma_update(None, "synchronous", "OFF").ok().map(|()| connection)
-        };
-        Self(open().or_else(|| {
-            let probe = Connection::open(file).and_then(|found| found.execute_batch("SELECT 1 FROM sqlite_schema"));
-            let code = probe.err()?.sqlite_error_code()?;
-            matches!(code, ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)
-                .then(|| std::fs::remove_file(file))?
-                .ok()?;
-            open()
-        }))
-    }
-
-    fn get(&self, key: &blake3::Hash) -> Option<f32> {
-        let query = "SELECT score FROM scores WHERE key = ?1";
-        self.0.as_ref()?.query_row(query, [key.as_bytes()], |row| row.get(0)).optional().ok()?
-    }
-
-    fn put(&self, key: &blake3::Hash, score: f32) {
-        let Some(connection) = &self.0 else { return };
-        let _ =
-            connection.execute("REPLACE INTO scores VALUES (?1, ?2)", params![key.as_bytes(), score]).and_then(|_| {
-                connection.execute("DELETE FROM scores WHERE rowid <= last_insert_rowid() - ?1", [MAX_CACHED_SCORES])
-            });
-    }
 }

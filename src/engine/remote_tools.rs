@@ -7,12 +7,11 @@ use serde_json::Value;
 use super::Engine;
 use super::attempt::Attempt;
 use super::explorer::Explorer;
+use super::looks::names;
 use crate::config::Profile;
 use crate::error::Result;
 use crate::model::ToolSpec;
-use crate::run::Change;
 use crate::sandbox::{Job, Outcome};
-use crate::text::title;
 use crate::tools::remote::{CallError, Launcher, RemoteCall, Started};
 
 const MAX_ARGUMENT_BYTES: usize = 100_000;
@@ -105,8 +104,7 @@ impl Explorer<'_> {
         let outcome = attempt.command(Job { script, stand_in: Some(&make_call), ..Job::default() })?;
         let (passed, mut told, now) = (outcome.passed(), outcome.output, attempt.changes());
         if now != before {
-            let names: Vec<&str> = Change::files(&now).map(|path| path.as_str()).collect();
-            told += &format!("\n[Changed so far: {}]", title(&names.join(", "), 500));
+            told += &format!("\n[Changed so far: {}]", names(&now));
         }
         Ok(if passed { Ok(told) } else { Err(told) })
     }

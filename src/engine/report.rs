@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use crate::checklist::markdown::{bullets, fenced, page, plain};
 use crate::error::{IoContext, Result};
-use crate::events::{Event, Question, Spending};
+use crate::events::{Event, Spending};
+use crate::question::Question;
 use crate::run::{Change, CheckResult, Evidence, ReviewDecision, Run, Status, TaskState, label};
 use crate::store::{Store, create_private_folder};
 use crate::text::{clip, counted, title};

@@ -4,27 +4,33 @@ use super::Engine;
 use crate::agents::reviewer::Brief;
 use crate::checklist::{Agent, Task};
 use crate::error::Result;
-use crate::events::{Answer, Event, QuestionKind};
+use crate::events::Event;
 use crate::path::RelPath;
+use crate::question::{Answer, QuestionKind};
 use crate::run::{Change, Finding, Omission, Review, ReviewDecision, Run, TaskState, Unread};
 use crate::text::{counted, title};
 use crate::workspace::Comparison;
 
 impl Engine<'_> {
-    /// Whether there are new tasks to do.
-    pub(super) fn review(&self) -> Result<bool> {
+    pub(super) fn note_outdated_review(&self) -> Result<()> {
+        let run = self.state();
+        let is_outdated = !run.reviews.rounds.is_empty() && run.reviews.landed != run.landed().len();
+        if is_outdated { self.commit(Vec::new(), |run| run.reviews.outdated = true) } else { Ok(()) }
+    }
+
+    pub(super) fn needs_review(&self) -> bool {
         let is_on = self.settings.config.review.enabled.unwrap_or(self.choice.profile.pick(false, true));
         let run = self.state();
-        if !run.reviews.rounds.is_empty() && run.reviews.landed != run.landed().len() {
-            self.commit(Vec::new(), |run| run.reviews.outdated = true)?;
-        }
-        if !is_on || run.first_failed().is_some() || Change::files(&run.changes()).all(|path| run.is_write_up(path)) {
-            return Ok(false);
-        }
+        is_on && run.first_failed().is_none() && Change::files(&run.changes()).any(|path| !run.is_write_up(path))
+    }
+
+    /// Whether there are new tasks to do.
+    pub(super) fn review(&self) -> Result<bool> {
         // What the user has just added belongs to the work that is reviewed.
         if self.take_up_notes()? {
             return Ok(true);
         }
+        let run = self.state();
         if matches!((run.reviews.rounds.len(), run.reviews.decision), (0, _) | (1, Some(ReviewDecision::Fix))) {
             self.review_run(&run)?;
         }

@@ -31,7 +31,7 @@ impl Material {
         for file in files {
             let omission = if file.path.is_secret() {
                 Some(Omission::Secret)
-            } else if is_lock_file(&file.path) {
+            } else if file.path.is_lock_file() {
                 Some(Omission::LockFile)
             } else if bytes > max_bytes || material.diffs.len() >= MAX_FILES {
                 Some(Omission::OverLimit)
@@ -105,10 +105,6 @@ impl Material {
         let names = output.lines().find(|line| !rows.is_empty() && pattern!(r"Stmts|Missed Lines").is_match(line));
         names.into_iter().chain(rows).collect::<Vec<_>>().join("\n")
     }
-}
-
-fn is_lock_file(path: &RelPath) -> bool {
-    path.extension() == "lock" || matches!(path.name(), "package-lock.json" | "pnpm-lock.yaml" | "go.sum")
 }
 
 fn numbered(hunks: &str) -> Vec<String> {

@@ -7,9 +7,7 @@ use super::Engine;
 use super::questions::POLL;
 use crate::checklist::{MAX_JOBS, TaskId};
 use crate::error::{IoContext, Result};
-
-/// As much as the main thread has.
-const STACK_BYTES: usize = 8 << 20;
+use crate::threads::STACK_BYTES;
 
 impl Engine<'_> {
     /// Returns when nothing more can move. After an error, the tasks under way are first let finish.

@@ -1,8 +1,6 @@
 //! Searches the workspace, within a run or outside one.
 
-use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -94,12 +92,6 @@ struct Warner<'w> {
 }
 
 impl Listener for Warner<'_> {
-    fn text(&mut self, _: &str) -> ControlFlow<()> {
-        ControlFlow::Continue(())
-    }
-
-    fn waiting(&mut self, _: &str, _: Duration) {}
-
     fn warning(&mut self, message: &str) {
         (self.warn)(message);
     }

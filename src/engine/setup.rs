@@ -3,25 +3,19 @@
 use std::sync::atomic::AtomicU32;
 
 use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
 
+use super::checks::choose_check;
 use super::footing::Footing;
 use super::pool::Pool;
-use super::{Engine, Front, NewRun, delivery};
+use super::{Engine, Front, Host, NewRun, delivery};
 use crate::agents::Prompts;
 use crate::config::{ModelChoice, Settings, state_folder};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::gate::detect_check;
-use crate::run::{Run, Status, TaskState, TaskStatus};
+use crate::path::RelPath;
+use crate::run::{Change, Run, Status, TaskState, TaskStatus};
 use crate::store::Store;
 use crate::text::{clip, title};
-
-/// What a front lends to the engine.
-pub struct Host<'h> {
-    pub front: &'h dyn Front,
-    pub cancel: CancellationToken,
-}
 
 impl<'h> Engine<'h> {
     pub fn start(settings: Settings, new: NewRun, host: Host<'h>) -> Result<Self> {
@@ -57,11 +51,10 @@ impl<'h> Engine<'h> {
         let earlier_check = earlier.as_ref().filter(|run| !run.is_research()).and_then(|run| run.check.clone());
         let usual_check = engine.settings.config.check.clone().or(earlier_check);
         let named_check = new.check.or(usual_check.filter(|_| is_code));
-        let detected = (named_check.is_none() && is_code).then(|| detect_check(&engine.workspace)).flatten();
-
+        let check = (is_code || named_check.is_some()).then(|| choose_check(named_check, &engine.workspace)).flatten();
         let mut run = engine.run.lock();
-        run.check_is_guess = detected.as_ref().is_some_and(|check| check.is_guess);
-        run.check = named_check.or(detected.map(|check| check.command)).filter(|check| !check.trim().is_empty());
+        run.check_is_guess = check.as_ref().is_some_and(|(_, is_guess)| *is_guess);
+        run.check = check.map(|(command, _)| command);
         run.earlier = earlier.as_ref().map(account_of);
         run.earlier_files = earlier
             .iter()
@@ -189,13 +182,7 @@ fn last_run(workspace: &std::path::Path) -> Result<Run> {
 fn account_of(run: &Run) -> String {
     let before = run.earlier.as_deref().map(|account| format!("{}\n", clip(account, 600))).unwrap_or_default();
     let done = run.landed().into_iter().map(|state| {
-        let files: Vec<&str> = state
-            .changes
-            .iter()
-            .filter(|change| !change.is_folder())
-            .take(10)
-            .map(|change| change.path.as_str())
-            .collect();
+        let files: Vec<&str> = Change::files(&state.changes).take(10).map(RelPath::as_str).collect();
         format!("\n- {} ({})", title(&state.task.description, 120), files.join(", "))
     });
     clip(&format!("{before}{}{}", clip(&run.objective, 1200), done.collect::<String>()), 3000)

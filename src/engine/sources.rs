@@ -27,15 +27,13 @@ pub(super) struct Passage {
 }
 
 impl Engine<'_> {
-    fn internet(&self) -> Internet<'_> {
-        Internet { config: &self.settings.config.research, cancel: &self.cancel }
+    pub(super) fn internet(&self) -> Internet<'_> {
+        Internet { config: &self.settings.config.research, secrets: &self.secrets, cancel: &self.cancel }
     }
 
     fn fetch(&self, url: &str) -> Result<Result<Page, String>> {
         let page = web::refuse_secret(&self.secrets, url).and_then(|()| self.internet().fetch(url));
-        self.stop_if_cancelled()?;
-        // Before it is cut into parts, which might cut a secret in two.
-        Ok(page.map(|page| Page { text: self.secrets.redact(&page.text).into_owned(), ..page }))
+        self.stop_if_cancelled().map(|()| page)
     }
 
     pub(super) fn search_web(&self, query: &str) -> Result<Result<Vec<Hit>, String>> {

@@ -10,8 +10,9 @@ use super::tries::Tries;
 use super::worker::{Proposal, Worker};
 use crate::checklist::TaskId;
 use crate::error::{Kind, Result};
-use crate::events::{Event, QuestionKind};
+use crate::events::Event;
 use crate::intent::Intent;
+use crate::question::QuestionKind;
 use crate::run::TaskState;
 use crate::text::clip;
 

@@ -1,19 +1,21 @@
 //! Tries things outside a run: one command in the sandbox, and the examinations of `doctor`.
 
-use std::panic::resume_unwind;
 use std::sync::OnceLock;
 
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+use super::checks::choose_check;
 use super::shell::Shell;
 use super::site::{Site, secrets_of};
 use crate::config::{NamedModel, Settings};
 use crate::error::{Error, Result};
-use crate::gate::{cannot_start, detect_check};
+use crate::gate::cannot_start;
 use crate::rules::Class;
 use crate::sandbox::{Job, Outcome, Sandbox};
+use crate::secrets::Secrets;
 use crate::text::{counted, title};
+use crate::threads::side_by_side;
 use crate::tools::remote::{Launcher, Offer};
 use crate::workspace::{Repository, git_version};
 
@@ -21,6 +23,7 @@ pub struct Trial {
     site: Site,
     sandbox: Sandbox,
     settings: Settings,
+    secrets: Secrets,
     cancel: CancellationToken,
 }
 
@@ -43,7 +46,8 @@ impl Trial {
     pub fn new(settings: Settings, cancel: CancellationToken) -> Result<Self> {
         let site = Site::open(&settings, &settings.workspace_root()?)?;
         let sandbox = Sandbox::new(&settings, site.workspace.root(), site.store.folder())?;
-        Ok(Self { site, sandbox, settings, cancel })
+        let secrets = secrets_of(&site.workspace, &settings);
+        Ok(Self { site, sandbox, settings, secrets, cancel })
     }
 
     /// Runs `script` as a model's command would be run. The second value holds notes for the user.
@@ -61,8 +65,8 @@ impl Trial {
     }
 
     fn run(&self, job: Job) -> Result<(Outcome, Option<String>)> {
-        let (workspace, secrets) = (&self.site.workspace, &secrets_of(&self.site.workspace, &self.settings));
-        Shell { workspace, sandbox: &self.sandbox, secrets, cancel: &self.cancel }.run(job, &workspace.snapshot()?)
+        let Self { site: Site { workspace, .. }, sandbox, secrets, cancel, .. } = self;
+        Shell { workspace, sandbox, secrets, cancel }.run(job, &workspace.snapshot()?)
     }
 
     pub fn examine(&self) -> Vec<Finding> {
@@ -71,10 +75,9 @@ impl Trial {
         findings.extend(self.examine_models());
         findings.push(Finding::new("check", self.examine_check()));
         findings.extend(self.examine_servers());
-        let secrets = secrets_of(&self.site.workspace, &self.settings);
         findings
             .into_iter()
-            .map(|found| Finding { detail: secrets.redact(&found.detail).into_owned(), ..found })
+            .map(|found| Finding { detail: self.secrets.redact(&found.detail).into_owned(), ..found })
             .collect()
     }
 
@@ -92,17 +95,12 @@ impl Trial {
         };
         let all_resolve = models.iter().all(|(_, model)| model.is_ok());
         let routing = self.settings.lineup().err().filter(|_| all_resolve);
-        let probed: Vec<Finding> = std::thread::scope(|scope| {
-            let probes: Vec<_> =
-                models.into_iter().map(|(label, model)| scope.spawn(move || probe(label, model))).collect();
-            probes.into_iter().map(|probe| probe.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
-        });
+        let probed = side_by_side(models, |(label, model)| probe(label, model));
         probed.into_iter().chain(routing.map(|error| Finding::new("routing", Err(error)))).collect()
     }
 
     fn examine_servers(&self) -> Vec<Finding> {
-        let Self { settings, sandbox, cancel, .. } = self;
-        let secrets = &secrets_of(&self.site.workspace, settings);
+        let Self { settings, sandbox, secrets, cancel, .. } = self;
         let launcher = Launcher { settings, sandbox, secrets, cancel, max_bytes: usize::MAX };
         if launcher.servers().next().is_none() {
             return Vec::new();
@@ -147,9 +145,7 @@ impl Trial {
     }
 
     fn examine_check(&self) -> Result<String> {
-        let detected = || detect_check(&self.site.workspace).map(|check| check.command);
-        let Some(script) = &self.settings.config.check.clone().or_else(detected).filter(|check| !check.is_empty())
-        else {
+        let Some((script, _)) = &choose_check(self.settings.config.check.clone(), &self.site.workspace) else {
             return Ok("none is configured or detected, so runs will not be verified".to_owned());
         };
         let (outcome, _) = self.run(Job { script, is_check: true, ..Job::default() })?;

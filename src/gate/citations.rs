@@ -202,7 +202,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn a_link_by_the_program_is_found_after_any_prose(name in "[a-z][a-z界 #%+()\\[\\]_]{0,8}\\.py", prose in "[a-z界 \n#*\\[(]{0,30}") {

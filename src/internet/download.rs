@@ -10,7 +10,7 @@ use url::Url;
 
 use super::guard;
 use crate::config::Place;
-use crate::model::http::{read_up_to, root_cause};
+use crate::net::{client_builder, read_up_to, root_cause};
 use crate::text::title;
 
 const MAX_REDIRECTS: usize = 5;
@@ -70,12 +70,8 @@ async fn get(url: &Url, listed: &[Place]) -> Result<Response, String> {
 }
 
 fn pinned_client(url: &Url, addresses: Vec<SocketAddr>) -> reqwest::Result<Client> {
-    #[allow(deprecated, reason = "ring builds with a C compiler alone")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     // A proxy would look the name up again, where the guard cannot see the answer.
-    let builder = Client::builder().no_proxy().dns_resolver(Pinned(addresses));
-    let builder = builder.redirect(reqwest::redirect::Policy::none()).user_agent(USER_AGENT);
-    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()
+    client_builder(url).no_proxy().dns_resolver(Pinned(addresses)).user_agent(USER_AGENT).build()
 }
 
 /// Answers every name alike, so that no second lookup can give another address.

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::guard;
-use crate::text::{pattern, title};
+use crate::text::pattern;
 
 /// Below this only the words are kept.
 const MAX_DEPTH: usize = 100;
@@ -38,7 +38,7 @@ fn convert(html: &str, url: &Url, stop: &CancellationToken) -> Result<(String, S
     let bar = leaves(&config::plain().parse_html(&b"<p> | "[..])?.document);
     let mut cleaner = Cleaner { url, bar, links: 0, title: None };
     let content = cleaner.children(&dom.document, 0);
-    Ok((title(&render(cleaner.title.unwrap_or_default())?, 200), render(content)?))
+    Ok((render(cleaner.title.unwrap_or_default())?, render(content)?))
 }
 
 fn render(nodes: Vec<Handle>) -> Result<String, html2text::Error> {

@@ -10,9 +10,13 @@ use tokio_util::sync::CancellationToken;
 
 use self::content::Format;
 use crate::config::{Place, ResearchConfig, SearchUrl};
+use crate::secrets::Secrets;
+use crate::text::title;
 
 pub struct Internet<'i> {
     pub config: &'i ResearchConfig,
+    /// What comes back is redacted before anything cuts it, which could cut a secret in two.
+    pub secrets: &'i Secrets,
     pub cancel: &'i CancellationToken,
 }
 
@@ -36,7 +40,7 @@ impl Internet<'_> {
             return Err("fetching is off; the user can set `fetch = true` under [research]".to_owned());
         }
         let url = guard::parse(url, None)?;
-        self.in_time(async |stop| {
+        let page = self.in_time(async |stop| {
             let response = download::open(url, &self.config.allow_private).await?;
             if !response.status().is_success() {
                 return Err(format!("the server answered {}", response.status()));
@@ -47,7 +51,9 @@ impl Internet<'_> {
             let read = move || content::page(&url, declared, &content_type, &body, &stop);
             // On a thread of its own, so that the deadline holds and a parser's panic is only an error.
             tokio::task::spawn_blocking(read).await.map_err(|_| "the page cannot be turned into text")?
-        })
+        })?;
+        let text = self.secrets.redact(&page.text).into_owned();
+        Ok(Page { title: title(&self.secrets.redact(&page.title), 200), text, ..page })
     }
 
     pub fn search(&self, query: &str) -> Result<Vec<Hit>, String> {
@@ -59,14 +65,13 @@ impl Internet<'_> {
         self.in_time(async |_| {
             let response = download::open(url, &listed).await?;
             searxng::require_success(response.status())?;
-            searxng::hits(&download::body(response, self.config.max_mb).await?)
+            searxng::hits(&download::body(response, self.config.max_mb).await?, self.secrets)
         })
     }
 
     /// The token tells work on other threads that nobody waits for it any more.
     fn in_time<T>(&self, work: impl AsyncFnOnce(CancellationToken) -> Result<T, String>) -> Result<T, String> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|cause| format!("cannot start a request: {cause}"))?;
+        let runtime = crate::net::runtime().map_err(|cause| format!("cannot start a request: {cause}"))?;
         let (stop, limit) = (self.cancel.child_token(), self.config.timeout);
         let timed = async { tokio::time::timeout(limit, work(stop.clone())).await };
         let outcome = runtime.block_on(self.cancel.run_until_cancelled(timed));

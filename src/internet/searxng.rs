@@ -5,6 +5,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{Hit, guard};
+use crate::secrets::Secrets;
 use crate::text::title;
 
 const MAX_QUERY_CHARS: usize = 500;
@@ -32,11 +33,11 @@ pub fn require_success(status: StatusCode) -> Result<(), String> {
     }
 }
 
-pub fn hits(body: &[u8]) -> Result<Vec<Hit>, String> {
+pub fn hits(body: &[u8], secrets: &Secrets) -> Result<Vec<Hit>, String> {
     let answer: Value = serde_json::from_slice(body).unwrap_or_default();
     let results = answer["results"].as_array().ok_or("the answer is not SearXNG's JSON; check research.search_url")?;
     let hit = |result: &Value| {
-        let line = |key: &str, max_chars| title(result[key].as_str().unwrap_or_default(), max_chars);
+        let line = |key: &str, max_chars| title(&secrets.redact(result[key].as_str().unwrap_or_default()), max_chars);
         let url = guard::parse(result["url"].as_str()?, None).ok()?;
         Some(Hit { url: url.into(), title: line("title", 200), snippet: line("content", 400) })
     };

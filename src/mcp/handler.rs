@@ -17,11 +17,9 @@ use super::{Service, prompts, resources, tools};
 use crate::engine::Host;
 use crate::error::{Error, IoContext, Kind, Result};
 use crate::text::title;
+use crate::threads::STACK_BYTES;
 
 const MAX_REQUESTS_AT_ONCE: u32 = 32;
-/// As much as the engine has on the command line.
-const STACK_BYTES: usize = 8 << 20;
-
 const INSTRUCTIONS: &str = "Loopwright works in one workspace. `run` plans an objective, makes the changes and checks \
     them. Report success only where the result says `verified: true`. A paused run lists its `questions`: `answer` \
     them, then `resume`. If an answer is refused as the user's to give, pass the hint on to the user.";

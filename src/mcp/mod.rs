@@ -22,7 +22,7 @@ const INPUT_BUFFER_BYTES: usize = 64 << 10;
 
 /// Returns when standard input has ended or `stop` is cancelled, and every run has stopped.
 pub fn serve(service: Service, stop: CancellationToken) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the server")?;
+    let runtime = crate::net::runtime().cannot("start the server")?;
     let served = runtime.block_on(async {
         let handler = Handler::new(service, stop.clone());
         let served = match handler.clone().serve((input_until(stop.clone()), tokio::io::stdout())).await {

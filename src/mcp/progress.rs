@@ -8,8 +8,7 @@ use rmcp::service::RequestContext;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::engine::Front;
-use crate::error::{Error, Result};
-use crate::events::{Event, Question};
+use crate::events::Event;
 use crate::run::label;
 use crate::text::{counted, inert, title};
 
@@ -30,20 +29,6 @@ impl Progress {
 impl Front for Progress {
     fn event(&self, event: &Event) {
         let _ = describe(event).map(|message| self.0.send(inert(&title(&message, MAX_MESSAGE_CHARS))));
-    }
-
-    fn streaming(&self, _: &str, _: &str) {}
-
-    fn is_attended(&self) -> bool {
-        false
-    }
-
-    fn poll_answer(&self, _: &Question, _: Duration) -> Option<String> {
-        None
-    }
-
-    fn edit(&self, _: &str) -> Result<String> {
-        Err(Error::usage("an MCP client has no editor"))
     }
 }
 

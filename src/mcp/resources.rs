@@ -4,7 +4,7 @@ use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTempla
 use serde_json::{Value, json};
 
 use super::Service;
-use crate::engine::{RunDetails, current_report, known_secrets, list_runs, true_status};
+use crate::engine::{RunDetails, current_report, list_runs, true_status};
 use crate::error::{Error, Result};
 use crate::text::{percent_decoded, title};
 use crate::workspace::{MAX_TEXT_BYTES, Workspace, files_and_folders};
@@ -33,7 +33,7 @@ pub fn list(service: &Service) -> Result<Vec<Resource>> {
         resource("lessons", "The lessons that apply in the workspace", JSON),
         resource("lessons/statistics", "Counts of the lessons", JSON),
     ];
-    let secrets = known_secrets(&service.settings()?)?;
+    let secrets = service.secrets()?;
     for summary in list_runs(&service.store()?, Some(&service.root()?), MAX_LISTED_REPORTS)? {
         resources.push(resource(
             &format!("runs/{}/report", summary.run),
@@ -57,7 +57,7 @@ pub fn templates() -> Vec<ResourceTemplate> {
 }
 
 pub fn read(service: &Service, uri: &str) -> Result<ReadResourceResult> {
-    let secrets = known_secrets(&service.settings()?)?;
+    let secrets = service.secrets()?;
     let (mime_type, text) = match content(service, uri)? {
         Content::Json(value) => (JSON, secrets.redact_within(value).to_string()),
         Content::Text(mime_type, text) => (mime_type, secrets.redact(&text).into_owned()),
@@ -76,7 +76,7 @@ fn content(service: &Service, uri: &str) -> Result<Content> {
             let (store, mut run) = find_run(id)?;
             run.status = true_status(&store, run.status, &run.workspace);
             // Before the report escapes them as Markdown, after which secrets would not be recognised.
-            let run = known_secrets(&service.settings()?)?.redact_within(run);
+            let run = service.secrets()?.redact_within(run);
             return Ok(Content::Text(MARKDOWN, current_report(&store, &run)?));
         }
         ["files"] => {
@@ -118,10 +118,9 @@ fn file(service: &Service, given: &str) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn a_path_survives_with_or_without_escapes(path in "[a-z/+&= .é界]{0,20}") {

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use crate::config::{Overrides, Settings, state_folder};
+use crate::engine::known_secrets;
 use crate::error::{Error, Result};
 use crate::memory::Memory;
 use crate::run::Run;
+use crate::secrets::Secrets;
 use crate::store::Store;
 use crate::text::title;
 
@@ -33,6 +35,10 @@ impl Service {
 
     pub fn root(&self) -> Result<PathBuf> {
         self.settings()?.workspace_root()
+    }
+
+    pub fn secrets(&self) -> Result<Secrets> {
+        known_secrets(&self.settings()?)
     }
 
     pub fn store(&self) -> Result<Store> {

@@ -21,7 +21,7 @@ pub use recall::Occasion;
 
 use crate::config::state_folder;
 use crate::error::{Error, Result};
-use crate::store::{from_json, open_database, to_json};
+use crate::store::{open_database, select_json, to_json};
 
 const FILE: &str = "memory.db";
 const MIGRATIONS: &[M] = &[M::up(include_str!("schema_1.sql"))];
@@ -127,9 +127,7 @@ impl Memory {
         Ok(transaction.commit().map(|()| value)?)
     }
 
-    /// Rows of one column that holds JSON.
     fn select<T: serde::de::DeserializeOwned>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>> {
-        let mut statement = self.connection.prepare_cached(query)?;
-        statement.query_map(parameters, |row| row.get::<_, String>(0))?.map(|json| from_json(&json?)).collect()
+        select_json(&self.connection, query, parameters)
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use reqwest::Url;
 use serde_json::Value;
 
-use super::http::{client, read_up_to};
 use crate::config::is_loopback;
+use crate::net::{client, read_up_to};
 
 /// Ollama, llama.cpp, LM Studio and vLLM.
 const USUAL_PLACES: &str = "127.0.0.1:11434,127.0.0.1:8080,127.0.0.1:1234,127.0.0.1:8000";
@@ -23,7 +23,7 @@ pub struct LocalServer {
 
 /// The first server that lists a chat model; `preferred` is chosen if it is among them. No key is sent.
 pub fn find_local_server(preferred: Option<&str>) -> Option<LocalServer> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+    let runtime = crate::net::runtime().ok()?;
     let asked = places().into_iter().map(|url| ask(url, preferred));
     runtime.block_on(futures_util::future::join_all(asked)).into_iter().flatten().next()
 }

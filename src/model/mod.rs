@@ -68,14 +68,7 @@ pub fn probe(choice: &ModelChoice, cancel: &CancellationToken) -> Result<String>
 
 pub struct Deaf;
 
-impl Listener for Deaf {
-    fn text(&mut self, _: &str) -> ControlFlow<()> {
-        ControlFlow::Continue(())
-    }
-    fn waiting(&mut self, _: &str, _: Duration) {}
-    fn warning(&mut self, _: &str) {}
-    fn progress(&mut self, _: &str, _: u64, _: u64) {}
-}
+impl Listener for Deaf {}
 
 #[derive(Debug, Clone)]
 pub struct Request {
@@ -152,11 +145,13 @@ pub struct Reply {
 
 pub trait Listener {
     /// Hears the reply so far whenever it grows. `Break` says that it is whole already.
-    fn text(&mut self, so_far: &str) -> ControlFlow<()>;
-    fn waiting(&mut self, reason: &str, delay: Duration);
-    fn warning(&mut self, message: &str);
+    fn text(&mut self, _so_far: &str) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+    fn waiting(&mut self, _reason: &str, _delay: Duration) {}
+    fn warning(&mut self, _message: &str) {}
     #[cfg_attr(not(feature = "embedded"), expect(dead_code, reason = "only the embedded model has anything to fetch"))]
-    fn progress(&mut self, activity: &str, done_bytes: u64, total_bytes: u64);
+    fn progress(&mut self, _activity: &str, _done_bytes: u64, _total_bytes: u64) {}
 }
 
 impl Message {

@@ -142,7 +142,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn written_calls_are_read_back(commands in prop::collection::vec(PIECES, 1..4), prose in "[A-Z][a-z]{0,9}") {

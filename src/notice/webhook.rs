@@ -16,9 +16,8 @@ pub fn post(url: &Url, notice: &Notice, timeout: Duration) -> Result<(), String>
     for switch in ["mrkdwn", "unfurl_links", "unfurl_media"] {
         body[switch] = false.into();
     }
-    let client = crate::model::http::client(url).map_err(|error| error.message)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|cause| cause.to_string())?;
+    let client = crate::net::client(url).map_err(|error| error.message)?;
+    let runtime = crate::net::runtime().map_err(|cause| cause.to_string())?;
     let attempt = || {
         let sent = runtime.block_on(async { client.post(url.clone()).json(&body).timeout(timeout).send().await });
         sent.map(|response| response.status())

@@ -1,6 +1,5 @@
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -124,9 +123,7 @@ const PIECES: &[&str] = &[
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::testing::seeded_cases())]
 
     #[test]
     fn wrapping_keeps_the_class(wrappers in prop::collection::vec(select(WRAPPERS), 0..4), denied: bool) {

@@ -26,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::backend::Backend;
 use self::keeper::Launch;
+pub use self::keeper::own_program;
 use self::process::Limits;
 pub use self::resident::{Pipes, Resident};
 use crate::config::{SandboxConfig, Settings};

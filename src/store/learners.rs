@@ -1,10 +1,10 @@
 //! Learners and their exercises.
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Store, from_json, to_json};
+use super::{Store, select_json, to_json};
 use crate::error::Result;
 
 impl Store {
@@ -30,7 +30,5 @@ impl Store {
 }
 
 fn read<L: DeserializeOwned + Default>(connection: &Connection, name: &str) -> Result<L> {
-    let record: Option<String> =
-        connection.query_row("SELECT record FROM learners WHERE name = ?1", [name], |row| row.get(0)).optional()?;
-    record.map_or_else(|| Ok(L::default()), |record| from_json(&record))
+    Ok(select_json(connection, "SELECT record FROM learners WHERE name = ?1", [name])?.pop().unwrap_or_default())
 }

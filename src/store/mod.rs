@@ -15,8 +15,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rusqlite::Connection;
+use rusqlite::{Connection, Params};
 use rusqlite_migration::{M, Migrations};
+use serde::de::DeserializeOwned;
 
 pub use calls::{Breakdown, Call};
 pub use conversations::{Conversation, Failure, Party, SavedMessage};
@@ -50,6 +51,20 @@ impl Store {
     pub fn folder(&self) -> &Path {
         &self.folder
     }
+
+    fn select<T: DeserializeOwned>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>> {
+        select_json(&self.connection.lock(), query, parameters)
+    }
+}
+
+/// Rows of one column that holds JSON.
+pub fn select_json<T: DeserializeOwned>(
+    connection: &Connection,
+    query: &str,
+    parameters: impl Params,
+) -> Result<Vec<T>> {
+    let mut statement = connection.prepare_cached(query)?;
+    statement.query_map(parameters, |row| row.get::<_, String>(0))?.map(|json| from_json(&json?)).collect()
 }
 
 pub fn create_private_folder(folder: &Path) -> Result<()> {
@@ -96,7 +111,7 @@ pub fn to_json(value: &impl serde::Serialize) -> Result<String> {
         .map_err(|cause| Error::usage(format!("cannot store the run: {cause}")).hint("use paths that are UTF-8"))
 }
 
-pub fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
+pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|cause| {
         Error::usage(format!("a stored record cannot be read: {cause}"))
             .hint("upgrade Loopwright, or set LOOPWRIGHT_HOME to another folder")

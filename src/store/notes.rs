@@ -4,7 +4,7 @@ use rusqlite::params;
 
 use super::Store;
 use crate::error::{Error, Result};
-use crate::events::{Note, NoteKind};
+use crate::question::{Note, NoteKind};
 use crate::run::label;
 
 const MAX_NOTE_BYTES: usize = 8000;

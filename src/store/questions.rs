@@ -5,7 +5,7 @@ use rusqlite::params;
 use super::Store;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
-use crate::events::{Question, QuestionKind};
+use crate::question::{Question, QuestionKind};
 use crate::run::label;
 
 const AS_JSON: &str = "json_object('id', id, 'run', run, 'task', task, 'kind', kind, 'text', text, 'answer', answer, 'asked', asked,

@@ -78,17 +78,17 @@ impl Store {
         self.select(query, [])
     }
 
-    /// Whether it was in the queue. One that has not started is left paused.
-    pub fn dequeue(&self, run: &str) -> Result<bool> {
+    /// One that has not started is left paused.
+    pub fn dequeue(&self, run: &str) -> Result<()> {
         let connection = self.connection.lock();
-        let was_queued = connection.execute("DELETE FROM queue WHERE run = ?1", [run])? > 0;
+        connection.execute("DELETE FROM queue WHERE run = ?1", [run])?;
         connection.execute(
             "UPDATE runs SET status = 'paused', summary = json_set(summary, '$.status', 'paused'),
                  record = json_set(record, '$.status', 'paused', '$.reason', 'stopped before it began')
              WHERE id = ?1 AND status = 'queued'",
             [run],
         )?;
-        Ok(was_queued)
+        Ok(())
     }
 
     pub fn is_queued(&self, run: &str) -> Result<bool> {

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, durably, from_json, now, to_json};
+use super::{Store, durably, now, to_json};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::run::{Evidence, Run, Status, label};
@@ -144,17 +144,6 @@ impl Store {
         let scope = if workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
         let query = &format!("SELECT summary FROM runs WHERE {scope} AND {LISTED} ORDER BY number DESC LIMIT ?2");
         self.select(query, params![workspace.map(Path::to_string_lossy), limit])
-    }
-
-    /// Rows of one column that holds JSON.
-    pub(super) fn select<T: serde::de::DeserializeOwned>(
-        &self,
-        query: &str,
-        parameters: impl rusqlite::Params,
-    ) -> Result<Vec<T>> {
-        let connection = self.connection.lock();
-        let mut statement = connection.prepare_cached(query)?;
-        statement.query_map(parameters, |row| row.get::<_, String>(0))?.map(|json| from_json(&json?)).collect()
     }
 }
 

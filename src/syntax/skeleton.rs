@@ -83,7 +83,7 @@ mod tests {
     ];
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn the_items_stay_the_same(order in prop::collection::vec(0..PIECES.len(), 0..8)) {

@@ -76,7 +76,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn parts_fit_and_lose_nothing(text in "[a界\n]{0,60}", max_bytes in 4..20usize) {

@@ -65,7 +65,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn no_text_becomes_markup(text in r"([-`*_#>=!~\\ \n\ta界]|```|<b>|\[a\]\(b\)|1\. |<http://a>){0,16}") {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::engine::Front;
 use crate::error::Result;
-use crate::events::{Event, Question};
+use crate::events::Event;
+use crate::question::Question;
 
 pub struct Discreet<'f>(pub &'f dyn Front);
 

@@ -68,7 +68,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn whatever_the_code_every_test_asserts(code in "(assert |def test_a\\(\\):|f\\(界\\)|[ \n:=(#\"]|    ){0,20}") {

@@ -116,7 +116,7 @@ impl Submission {
     fn unwrapped(self) -> Result<Self> {
         let first = self.files.keys().next().ok_or_else(|| refusal("there are no files in it".to_owned()))?;
         let holds_all = |folder: &RelPath| self.files.keys().all(|path| path.inside(folder).is_some());
-        let Some(wrapper) = std::iter::successors(first.parent(), RelPath::parent).find(holds_all) else {
+        let Some(wrapper) = first.ancestors().find(holds_all) else {
             return Ok(self);
         };
         let lifted = |path: &RelPath| RelPath::parse(path.inside(&wrapper).unwrap_or_default()).map_err(refusal);

@@ -130,7 +130,6 @@ fn code_block(kind: &CodeBlockKind, code: &str) -> Markup {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -162,7 +161,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn highlighting_keeps_every_character(tag in "py|rust|js|sh|c|go", code in "[a-f界 \n\"'#/*(){}=1$]{0,40}") {

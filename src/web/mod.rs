@@ -66,7 +66,7 @@ impl Server {
         let conversations = app.conversations.clone();
         let published = address.publish(app.store.folder())?;
 
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the server")?;
+        let runtime = crate::net::runtime().cannot("start the server")?;
         let adopted = async { listener.set_nonblocking(true).and_then(|()| listener.try_into()) };
         let listener: tokio::net::TcpListener = runtime.block_on(adopted).cannot("start the server")?;
         let serving = stop.clone().run_until_cancelled_owned(serve(listener, router(app)).into_future());

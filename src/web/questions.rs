@@ -7,7 +7,7 @@ use axum::{Json, Router};
 use super::app::App;
 use super::error::{Answer, Refusal};
 use super::runs::{Words, find, secrets_of};
-use crate::events::Question;
+use crate::question::Question;
 
 pub fn routes() -> Router<App> {
     Router::new().route("/questions", get(list)).route("/questions/{id}/answer", post(answer))

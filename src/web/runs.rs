@@ -14,7 +14,7 @@ use super::error::{Answer, Refusal};
 use crate::config::Settings;
 use crate::engine::{self, NewRun, RunDetails, diff_of, known_secrets, list_runs, true_status};
 use crate::error::{Error, Result};
-use crate::events::NoteKind;
+use crate::question::NoteKind;
 use crate::run::{Options, Run};
 use crate::secrets::Secrets;
 use crate::text::title;

@@ -91,9 +91,7 @@ impl Repository {
 
     pub fn commit(&self, from: &Workspace, parent: Option<&str>, changes: &[Change], message: &str) -> Result<Commit> {
         let ignored = from.ignored(&changes.iter().map(|change| change.path.as_str()).collect::<Vec<_>>());
-        let is_nested = |path: &RelPath| {
-            std::iter::successors(path.parent(), RelPath::parent).any(|folder| from.exists(&folder.join(".git")))
-        };
+        let is_nested = |path: &RelPath| path.ancestors().any(|folder| from.exists(&folder.join(".git")));
         let is_private =
             |path: &RelPath| ignored.iter().any(|name| name == path.as_str()) || is_nested(path) || path.is_secret();
         let mut files: Vec<&Change> = changes.iter().filter(|change| !change.is_folder()).collect();
@@ -198,7 +196,7 @@ fn is_file(entry: &Option<Entry>) -> bool {
     entry.as_ref().is_some_and(|entry| !entry.is_folder())
 }
 
-fn mode_of(entry: &Option<Entry>) -> &'static str {
+pub(super) fn mode_of(entry: &Option<Entry>) -> &'static str {
     match entry {
         Some(Entry::Link { .. }) => LINK_MODE,
         Some(Entry::File { mode, .. }) if mode & 0o100 != 0 => SCRIPT_MODE,

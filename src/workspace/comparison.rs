@@ -70,10 +70,8 @@ impl Workspace {
             file.after = Version::OnDisk;
         }
         let others = Git::new(&self.root, &["ls-files", "-z", "--others", "--exclude-standard"]).bytes_from(&[])?;
-        let is_built = |path: &RelPath| {
-            let mut folders = std::iter::successors(path.parent(), RelPath::parent);
-            folders.any(|folder| super::listing::is_rebuildable(&folder.on_disk(&self.root)))
-        };
+        let is_built =
+            |path: &RelPath| path.ancestors().any(|folder| super::listing::is_rebuildable(&folder.on_disk(&self.root)));
         let untracked = others.split(|&byte| byte == 0).filter_map(path_of);
         changed.extend(untracked.filter(|path| !is_built(path)).map(Comparison::whole));
         Ok(changed)

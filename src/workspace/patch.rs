@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Workspace;
+use super::branch::mode_of;
 use super::git::Git;
 use crate::error::{IoContext, Result};
 use crate::path::RelPath;
@@ -44,11 +45,7 @@ impl Workspace {
         stream.extend(format!("commit refs/heads/{branch}\ncommitter Loopwright <> 0 +0000\ndata 0\n").bytes());
         for (path, entry) in entries {
             let Some(content) = self.content_of(entry.as_ref())? else { continue };
-            let mode = match entry {
-                Some(Entry::Link { .. }) => "120000",
-                Some(Entry::File { mode, .. }) if mode & 0o100 != 0 => "100755",
-                _ => "100644",
-            };
+            let mode = mode_of(entry);
             let name = path.on_disk(Path::new("")).into_os_string().into_encoded_bytes();
             let name: String = name.iter().map(|byte| format!("\\{byte:03o}")).collect();
             stream.extend(format!("M {mode} inline \"{name}\"\ndata {}\n", content.len()).bytes());

@@ -99,3 +99,10 @@ fn with_no_sandbox_an_unattended_run_is_refused_unless_none_is_chosen() {
     without_sandbox(&project, &[&run[..], &["--set", "sandbox.backend=none"]].concat()).exits(0);
     assert_eq!(project.files(), ["ran.txt"]);
 }
+
+#[test]
+fn a_blank_check_is_none_as_it_is_for_a_run() {
+    let project = Project::new();
+    project.write("agent.toml", "check = ' '\n");
+    project.cli(&["doctor"]).mentions(&["none is configured or detected"]);
+}

@@ -1,7 +1,6 @@
 //! The embedded model: on real weights from the hub, and against a scripted hub.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::io::Write;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -40,26 +39,24 @@ fn real_weights_give_a_valid_checklist() {
 
 /// Serves 1,000 bytes as any file of `owner/model`, at most 400 a request, and refuses other repositories.
 fn flaky_hub(etag: &'static str) -> (String, Arc<Mutex<Vec<String>>>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, requests) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Vec<String>>>::default());
+    let requests = Arc::<Mutex<Vec<String>>>::default();
     let seen = requests.clone();
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let head: Vec<String> =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-            let range =
-                head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok());
-            seen.lock().push(format!("{} from {}", head[0], range.unwrap_or(0)));
-            let left: usize = 1000 - range.unwrap_or(0);
-            let status = if !head[0].contains("/owner/model/") { 403 } else { range.map_or(200, |_| 206) };
-            let body = if head[0].starts_with("GET") { "x".repeat(left.min(400)) } else { String::new() };
-            let headers = format!(
-                "Connection: close\r\nContent-Length: {left}\r\nETag: \"{etag}\"\r\nX-Repo-Commit: 0123456789abcdef"
-            );
-            let _ = write!(stream, "HTTP/1.1 {status} Scripted\r\n{headers}\r\n\r\n{body}");
-        }
+    let address = serve_http(move |request, stream| {
+        let line = request.line();
+        let range = request
+            .headers
+            .get("range")
+            .and_then(|range| range.strip_prefix("bytes=")?.trim_end_matches('-').parse().ok());
+        seen.lock().push(format!("{line} from {}", range.unwrap_or(0)));
+        let left: usize = 1000 - range.unwrap_or(0);
+        let status = if !line.contains("/owner/model/") { 403 } else { range.map_or(200, |_| 206) };
+        let body = if line.starts_with("GET") { "x".repeat(left.min(400)) } else { String::new() };
+        let headers = format!(
+            "Connection: close\r\nContent-Length: {left}\r\nETag: \"{etag}\"\r\nX-Repo-Commit: 0123456789abcdef"
+        );
+        write!(stream, "HTTP/1.1 {status} Scripted\r\n{headers}\r\n\r\n{body}")
     });
-    (url, requests)
+    (format!("http://{address}"), requests)
 }
 
 fn cached_file(project: &Project) -> std::path::PathBuf {

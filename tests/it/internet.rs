@@ -1,7 +1,6 @@
 //! Fetching and searching, against servers on loopback that each test starts.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::io::{Read, Write};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
@@ -17,19 +16,14 @@ struct Site {
 
 impl Site {
     fn start(head: &str, body: impl AsRef<[u8]>) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let site = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
-        let (requests, stalls) = (site.requests.clone(), head.is_empty());
+        let requests = Arc::<Mutex<Vec<String>>>::default();
+        let (seen, stalls) = (requests.clone(), head.is_empty());
         let answer = [format!("HTTP/1.1 {head}\r\nConnection: close\r\n\r\n").as_bytes(), body.as_ref()].concat();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().map_while(Result::ok) {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-                requests.lock().unwrap().push(request.join("\n"));
-                let _ = if stalls { stream.read_to_end(&mut Vec::new()).map(drop) } else { stream.write_all(&answer) };
-            }
+        let address = serve_http(move |request, stream| {
+            seen.lock().unwrap().push(request.head);
+            if stalls { stream.read_to_end(&mut Vec::new()).map(drop) } else { stream.write_all(&answer) }
         });
-        site
+        Self { port: address.port(), requests }
     }
 
     fn of(kind: &str, body: impl AsRef<[u8]>) -> Self {
@@ -86,6 +80,20 @@ fn an_unlisted_server_is_not_reached_by_address_name_or_redirect() {
         assert_mentions(&refusal, &["refused", "allow_private"]);
     }
     assert!(hidden.requests().is_empty() && doors.iter().all(|door| door.requests().len() == 1));
+}
+
+#[test]
+fn a_secret_at_the_cut_of_a_title_or_snippet_leaves_no_part() {
+    // Each is cut within the last secret, and shrinks into view once the first is redacted.
+    let (first, last) = (format!("sk-{}", "a".repeat(182)), format!("sk-{}", "b".repeat(40)));
+    let (title, snippet) = (format!("{first} {last}"), format!("{first}{} {last}", "a".repeat(200)));
+    let page = Site::of("text/html", format!("<title>{title}</title><p>Text"));
+    let results = json!({"results": [{"url": page.url(), "title": title, "content": snippet}]});
+    let service = Site::of("application/json", results.to_string());
+    let settings = format!("search_url = '{}'\nallow_private = ['{}']", service.url(), page.address());
+    for seen in told(&settings, &[fetch(page.url()), ("web_search", json!({"query": "keys"}))]) {
+        assert!(seen.contains("[REDACTED] [REDACTED]") && !seen.contains("sk-"), "{seen}");
+    }
 }
 
 #[test]

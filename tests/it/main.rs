@@ -53,6 +53,7 @@ mod resume;
 mod retention;
 mod review;
 mod revision;
+mod rooms;
 mod routing;
 mod run_reports;
 #[cfg(target_os = "linux")]

@@ -1,27 +1,19 @@
 //! `[notify]`: the webhook and the command.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::io::Write;
 use std::sync::mpsc::{self, Receiver};
 
 use crate::support::*;
 
 /// A webhook that answers with these statuses in turn: its URL, and the bodies that it got.
 fn webhook(statuses: &'static [u16]) -> (String, Receiver<Value>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, (sender, bodies)) = (format!("http://{}/hidden-path", listener.local_addr().unwrap()), mpsc::channel());
-    std::thread::spawn(move || {
-        for (status, stream) in statuses.iter().zip(listener.incoming()) {
-            let mut stream = BufReader::new(stream.unwrap());
-            let head = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-            let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse::<usize>().ok()).max();
-            let mut body = vec![0; length.unwrap()];
-            stream.read_exact(&mut body).unwrap();
-            sender.send(serde_json::from_slice(&body).unwrap()).unwrap();
-            write!(stream.get_mut(), "HTTP/1.1 {status} X\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").unwrap();
-        }
+    let ((sender, bodies), mut statuses) = (mpsc::channel(), statuses.iter());
+    let address = serve_http(move |request, stream| {
+        let Some(status) = statuses.next() else { return Ok(()) };
+        sender.send(serde_json::from_slice(&request.body).unwrap()).unwrap();
+        write!(stream, "HTTP/1.1 {status} X\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
     });
-    (url, bodies)
+    (format!("http://{address}/hidden-path"), bodies)
 }
 
 #[test]

@@ -35,7 +35,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn json_is_found_in_prose_and_no_prefix_of_it_is(text in "\\PC{0,20}", before in "[a-z .\n]{0,20}", cut in 1..10usize) {

@@ -68,7 +68,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::edit::seeded_cases())]
+        #![proptest_config(crate::testing::seeded_cases())]
 
         #[test]
         fn a_heading_inside_code_is_code(code in "((FILE: x|DELETE: y|```|```py|[a-z界 ]{0,8})\n){0,8}") {

@@ -23,7 +23,8 @@ pub use summary::{summary, task_line};
 use super::{output, signals};
 use crate::engine::{Finished, Front, Host};
 use crate::error::Result;
-use crate::events::{Event, Question, QuestionKind};
+use crate::events::Event;
+use crate::question::{Question, QuestionKind};
 use crate::text::inert;
 
 pub struct Console {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Effect, Outcome, Service, Tool};
-use crate::engine::{Host, known_secrets};
+use crate::engine::Host;
 use crate::error::Result;
 
 #[derive(Deserialize, JsonSchema)]
@@ -40,7 +40,7 @@ impl Tool for Export {
     const EFFECT: Effect = Effect::Reads;
 
     fn call(self, service: &Service, _: Host) -> Result<Outcome> {
-        let mut export = service.memory()?.export(&known_secrets(&service.settings()?)?)?;
+        let mut export = service.memory()?.export(&service.secrets()?)?;
         let here = json!(service.root()?.to_string_lossy());
         if let Some(lessons) = export["lessons"].as_array_mut().filter(|_| !service.trusts_client) {
             lessons.retain(|lesson| lesson["workspace"].is_null() || lesson["workspace"] == here);
@@ -74,6 +74,6 @@ impl Tool for Import {
             lesson.insert("workspace".to_owned(), here.clone());
         }
         let export = json!({"format": self.format, "lessons": self.lessons}).to_string();
-        service.memory()?.import(&export, &known_secrets(&service.settings()?)?, self.dry_run).map(Outcome::of)
+        service.memory()?.import(&export, &service.secrets()?, self.dry_run).map(Outcome::of)
     }
 }

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Service;
-use crate::engine::{Host, known_secrets};
+use crate::engine::Host;
 use crate::error::{Error, Result};
 use crate::text::title;
 
@@ -73,7 +73,7 @@ impl Entry {
     }
 
     pub fn call(&self, service: &Service, arguments: JsonObject, host: Host) -> Result<CallToolResult> {
-        let secrets = known_secrets(&service.settings()?)?;
+        let secrets = service.secrets()?;
         let outcome = (self.perform)(service, arguments, host).unwrap_or_else(Outcome::from);
         Ok(Outcome { value: secrets.redact_within(outcome.value), ..outcome }.into_result())
     }

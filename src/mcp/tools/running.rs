@@ -10,7 +10,8 @@ use super::planning::checklist_of;
 use super::{Effect, Outcome, Service, Tool};
 use crate::engine::{Engine, Finished, Host, NewRun, granted_by, known_secrets, open_questions};
 use crate::error::{Error, Kind, Result};
-use crate::events::{Event, QuestionKind};
+use crate::events::Event;
+use crate::question::QuestionKind;
 use crate::run::{Change, Options};
 
 pub const PARKED_HINT: &str = "give each of the `questions` to the `answer` tool, then call `resume`";

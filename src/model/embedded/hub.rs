@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, IoContext, Result};
 use crate::model::Listener;
-use crate::model::http::{client, root_cause};
+use crate::net::{client, root_cause};
 use crate::text::pattern;
 
 const TRIES: u32 = 4;
@@ -62,10 +62,7 @@ impl Hub {
             folder: cache.join(format!("models--{}", repository.replace('/', "--"))),
             http: client(&endpoint)?,
             endpoint,
-            runtime: tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()
-                .cannot("start the network runtime")?,
+            runtime: crate::net::runtime().cannot("start the network runtime")?,
             cancel: cancel.clone(),
         })
     }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::config::{ModelChoice, Source};
 use crate::error::{Error, Kind};
+use crate::net::root_cause;
 use crate::text::{pattern, title};
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -97,12 +98,6 @@ impl From<OpenAIError> for Failure {
             other => Self::Broken(title(&other.to_string(), 300)),
         }
     }
-}
-
-/// The outer messages only repeat the URL.
-pub fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    causes.last().map_or("the request failed".to_owned(), ToString::to_string)
 }
 
 fn parse_retry_after(value: &str) -> Option<Duration> {

@@ -19,8 +19,6 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-pub use self::failure::root_cause;
-pub use self::transport::{client, read_up_to};
 pub use self::vectors::Vectors;
 
 use self::dialect::{Dialect, THINKING_CAP};

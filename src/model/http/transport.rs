@@ -9,9 +9,10 @@ use reqwest::{Response, Url};
 use secrecy::SecretString;
 use serde_json::Value;
 
-use super::failure::{Failure, root_cause};
+use super::failure::Failure;
 use crate::config::ApiKey;
 use crate::error::{Error, Result};
+use crate::net::{client, read_up_to, root_cause};
 
 /// Far above any real reply, which costs about 300 bytes a token as events.
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
@@ -54,25 +55,6 @@ impl async_openai::config::Config for Address {
     fn api_key(&self) -> &SecretString {
         &self.unused_key
     }
-}
-
-pub fn client(base: &Url) -> Result<reqwest::Client> {
-    #[allow(deprecated, reason = "ring builds with a C compiler alone")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    // A redirect could carry the key elsewhere.
-    let mut builder = reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(std::time::Duration::from_secs(20));
-    if base.scheme() == "http" {
-        // Plain HTTP needs no certificates, and loading them takes longer than the rest of start-up.
-        builder = builder.tls_certs_only([]);
-    }
-    if crate::config::is_loopback(base) {
-        builder = builder.no_proxy();
-    }
-    builder.build().map_err(|cause| {
-        Error::usage(format!("cannot set up HTTP: {cause}")).hint("check the system's certificates and proxy variables")
-    })
 }
 
 impl Transport {
@@ -168,14 +150,4 @@ async fn as_event_stream(response: Response) -> Result<Response, OpenAIError> {
         }
     };
     Ok(http::Response::new(body).into())
-}
-
-pub async fn read_up_to(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
-    let mut body = Vec::new();
-    while body.len() < limit
-        && let Some(bytes) = response.chunk().await?
-    {
-        body.extend(bytes);
-    }
-    Ok(body)
 }

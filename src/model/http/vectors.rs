@@ -36,12 +36,11 @@ struct Entry {
 
 impl Vectors {
     pub fn new(config: &EmbeddingsConfig, url: &Url, key: Option<&ApiKey>, cancel: CancellationToken) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         Ok(Self {
             name: config.model_name().to_owned(),
             timeout: config.timeout,
             transport: Transport::new(url, key)?,
-            runtime: runtime.cannot("start the network runtime")?,
+            runtime: crate::net::runtime().cannot("start the network runtime")?,
             cancel,
         })
     }

@@ -104,14 +104,11 @@ fn spec_of(name: String, tool: &Tool, secrets: &Secrets) -> ToolSpec {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(9), failure_persistence: None, cases: 64, ..ProptestConfig::default()
-        })]
+        #![proptest_config(ProptestConfig { cases: 64, ..crate::testing::seeded_cases() })]
 
         #[test]
         fn names_are_valid_and_distinct(tools in prop::collection::vec("(x{60})?[a_.界 2]{0,3}", 0..30)) {

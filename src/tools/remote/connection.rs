@@ -51,8 +51,7 @@ impl Connection {
         patience: &Patience,
         secrets: &Secrets,
     ) -> Result<(Self, Vec<Tool>), String> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|cause| cause.to_string())?;
+        let runtime = crate::net::runtime().map_err(|cause| cause.to_string())?;
         match runtime.block_on(patience.watch(&resident, greet(pipes))) {
             Ok(Ok((client, tools))) => {
                 resident.pause();

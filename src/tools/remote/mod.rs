@@ -4,7 +4,6 @@ mod catalog;
 mod connection;
 
 use std::collections::BTreeMap;
-use std::panic::resume_unwind;
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
@@ -17,6 +16,7 @@ use self::connection::{Connection, Failure, Patience};
 use crate::config::{McpServer, Settings};
 use crate::sandbox::{Job, Sandbox};
 use crate::secrets::Secrets;
+use crate::threads::side_by_side;
 
 /// A run's servers: none until their tools are first wanted, and ended when this is dropped.
 pub type Servers = OnceLock<Started>;
@@ -69,11 +69,7 @@ impl Launcher<'_> {
             let patience = Patience { time: server.start_timeout, key, cancel: self.cancel };
             Connection::open(process.map_err(|parts| parts.join("; "))?, &patience, &secrets)
         };
-        let opened: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> =
-                self.servers().map(|(name, server)| scope.spawn(move || (name, open(name, server)))).collect();
-            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
-        });
+        let opened = side_by_side(self.servers(), |(name, server)| (name, open(name, server)));
         let (mut catalog, mut connections, mut reports) = (Catalog::new(self.max_bytes), BTreeMap::new(), Vec::new());
         for (name, opened) in opened {
             let report = opened.map(|(connection, tools)| {

@@ -1,7 +1,6 @@
 use std::io::Write;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use zip::write::SimpleFileOptions;
 
 use super::*;
@@ -99,7 +98,7 @@ fn a_folder_may_hold_a_virtual_environment_but_no_other_link() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::testing::seeded_cases())]
 
     #[test]
     fn a_damaged_zip_is_refused_or_stays_inside(damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..6)) {

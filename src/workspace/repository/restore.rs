@@ -25,7 +25,7 @@ pub struct Report {
 
 impl Report {
     fn note(&mut self, path: &RelPath) {
-        if !ancestors(path).any(|above| self.put_back.contains(&above)) {
+        if !path.ancestors().any(|above| self.put_back.contains(&above)) {
             self.put_back.insert(path.clone());
         }
     }
@@ -81,7 +81,7 @@ impl Mirror<'_> {
 
     /// A nested repository's own folder may be gone, or have become a link.
     fn clear_the_way(&self, kept: &Path) -> Result<()> {
-        for folder in ancestors(self.repository).collect::<Vec<_>>().iter().rev() {
+        for folder in self.repository.ancestors().collect::<Vec<_>>().iter().rev() {
             let on_disk = folder.on_disk(self.root);
             if !on_disk.symlink_metadata().is_ok_and(|found| found.is_dir()) {
                 keep(&on_disk, &folder.on_disk(kept))?;
@@ -165,10 +165,6 @@ impl Mirror<'_> {
         let _ = lchown(&on_disk, Some(item.owner.0), Some(item.owner.1));
         Ok(())
     }
-}
-
-fn ancestors(path: &RelPath) -> impl Iterator<Item = RelPath> {
-    std::iter::successors(path.parent(), RelPath::parent)
 }
 
 /// Saves a file, or a link's target as text, where it can do nothing.

@@ -1,7 +1,6 @@
 use std::process::Command;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
 
 use super::*;
@@ -174,9 +173,7 @@ fn a_large_pack_survives_removal_and_its_loss_is_told() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 12, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()
-    })]
+    #![proptest_config(ProptestConfig { cases: 12, ..crate::testing::seeded_cases() })]
 
     #[test]
     fn any_damage_is_undone(acts in prop::collection::vec((0..5usize, 0..8usize), 1..6)) {

@@ -1,7 +1,7 @@
 //! A scripted OpenAI-compatible endpoint that records what it is asked.
 
 use std::collections::{HashMap, VecDeque};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Weak};
 use std::thread;
@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::Reply;
+use super::http::Received;
 
 pub struct Endpoint {
     address: SocketAddr,
@@ -146,15 +147,8 @@ impl Request {
     }
 
     fn read(stream: &TcpStream) -> io::Result<Self> {
-        let mut reader = BufReader::new(stream);
-        let mut head = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let first_line = head.next().ok_or(io::ErrorKind::UnexpectedEof)?;
-        let path = first_line.split(' ').nth(1).unwrap_or_default().to_owned();
-        let header =
-            |line: String| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().into()));
-        let headers: HashMap<String, String> = head.filter_map(header).collect();
-        let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
-        reader.read_exact(&mut body)?;
+        let Received { head, headers, body } = Received::read(stream)?;
+        let path = head.split(' ').nth(1).ok_or(io::ErrorKind::UnexpectedEof)?.to_owned();
         let role = headers.get("x-loopwright-role").cloned().unwrap_or_default();
         Ok(Self { role, path, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
     }
