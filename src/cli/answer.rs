@@ -1,5 +1,6 @@
 use clap::Args;
 
+use super::salvage::Salvaged;
 use super::{Common, open_store, output};
 use crate::error::Result;
 
@@ -14,7 +15,7 @@ pub struct Answer {
 
 impl Answer {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let text = common.settings()?.secrets().redact(&self.text.join(" ")).into_owned();
+        let text = Salvaged::load(common)?.settings.secrets().redact(&self.text.join(" ")).into_owned();
         let question = open_store()?.answer(self.question, &text)?;
         if common.json {
             output::print_json(&question);

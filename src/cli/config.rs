@@ -9,8 +9,10 @@ use crate::error::Result;
 #[derive(Subcommand)]
 pub enum Config {
     /// Print the settings in force, defaults included
+    #[command(after_help = "Example:\n  loopwright config show --set limits.jobs=4")]
     Show,
     /// Check the settings without calling a model
+    #[command(after_help = "Example:\n  loopwright config check --config nightly.toml")]
     Check,
 }
 

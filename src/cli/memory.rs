@@ -17,44 +17,57 @@ const MAX_EXPORT_MIB: u64 = 64;
 #[derive(Subcommand)]
 pub enum Memory {
     /// List the lessons that apply in this workspace
+    #[command(after_help = "Example:\n  loopwright memory list --all")]
     List {
         /// Those of every workspace, and retired ones too
         #[arg(long)]
         all: bool,
     },
     /// Find lessons by their words
+    #[command(after_help = "Example:\n  loopwright memory search migrations --limit 3")]
     Search {
         #[arg(required = true)]
         query: Vec<String>,
         /// In those of every workspace
         #[arg(long)]
         all: bool,
+        /// How many to list
         #[arg(long, default_value_t = 10, value_name = "N")]
         limit: usize,
     },
     /// Print one lesson with its history
+    #[command(after_help = "Example:\n  loopwright memory show a1b2c3d4")]
     Show { id: String },
     /// Write a lesson of your own
+    #[command(after_help = "Example:\n  loopwright memory add \"Use path(), not url()\" --versions \"django >=4\"")]
     Add(Add),
     /// Keep a lesson from decaying or being retired
+    #[command(after_help = "Example:\n  loopwright memory pin a1b2c3d4")]
     Pin { id: String },
     /// Leave a lesson to upkeep again
+    #[command(after_help = "Example:\n  loopwright memory unpin a1b2c3d4")]
     Unpin { id: String },
     /// Delete a lesson
+    #[command(after_help = "Example:\n  loopwright memory forget a1b2c3d4")]
     Forget { id: String },
     /// Count the lessons
+    #[command(after_help = "Example:\n  loopwright memory stats --json")]
     Stats,
     /// Print the journal of changes, newest first
+    #[command(after_help = "Example:\n  loopwright memory events --limit 10")]
     Events {
+        /// How many to print
         #[arg(long, default_value_t = 50, value_name = "N")]
         limit: u32,
     },
     /// Write every lesson as JSON
+    #[command(after_help = "Example:\n  loopwright memory export lessons.json")]
     Export {
         /// [default: standard output]
         file: Option<PathBuf>,
     },
     /// Add the lessons of an export that are not known yet
+    #[command(after_help = "Example:\n  loopwright memory import lessons.json --dry-run")]
     Import {
         file: PathBuf,
         /// Only say what would be added
@@ -62,6 +75,7 @@ pub enum Memory {
         dry_run: bool,
     },
     /// Test the memory, and rebuild its index
+    #[command(after_help = "Example:\n  loopwright memory doctor")]
     Doctor,
 }
 
@@ -72,6 +86,7 @@ pub struct Add {
     /// Let it apply in every workspace
     #[arg(long)]
     global: bool,
+    /// The kind of lesson
     #[arg(long, default_value = "advice")]
     category: String,
     /// A further word to find it by

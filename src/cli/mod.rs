@@ -4,6 +4,7 @@ mod add;
 mod answer;
 mod artifacts;
 mod chat;
+mod completions;
 mod config;
 mod daemon;
 mod doctor;
@@ -17,6 +18,7 @@ mod questions;
 mod resume;
 mod review;
 mod run;
+mod salvage;
 mod sandbox;
 mod schedule;
 mod search;
@@ -43,6 +45,7 @@ use crate::store::Store;
 /// Give it an objective, walk away, and come back to checked work or a true account of why not.
 #[derive(Parser)]
 #[command(name = "loopwright", version)]
+#[command(after_help = "Example:\n  loopwright run \"Fix the failing test\"\n  loopwright show --diff")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -128,6 +131,11 @@ enum Command {
     /// Show or check the settings
     #[command(subcommand, after_help = "Example:\n  loopwright config check")]
     Config(config::Config),
+    /// Print a script that completes commands and flags in your shell
+    #[command(
+        after_help = "Example:\n  loopwright completions bash > ~/.local/share/bash-completion/completions/loopwright"
+    )]
+    Completions(completions::Completions),
 }
 
 #[derive(Args)]
@@ -224,6 +232,10 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Answer(answer) => answer.execute(common),
         Command::Init(init) => init.execute(common),
         Command::Config(config) => config.execute(common),
+        Command::Completions(completions) => completions.execute(),
     };
     result.map(|()| ExitCode::SUCCESS)
 }
+
+#[cfg(test)]
+mod tests;

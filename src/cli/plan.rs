@@ -47,6 +47,11 @@ enum Format {
 impl Plan {
     pub fn execute(self, common: &Common) -> Result<()> {
         let (settings, format) = (common.settings()?, if common.json { Format::Json } else { self.format });
+        let is_new = self.objective.is_given() || !self.analyze;
+        if let Some(flag) = self.objective.planning_flag().filter(|_| !is_new) {
+            return Err(Error::usage(format!("{flag} applies to a new plan, and there is no objective to plan"))
+                .hint(format!("give an objective, or leave out {flag} to analyze the plan as it is")));
+        }
         if let Some(file) = &self.checklist {
             let checklist = read_checklist(&read_input(file)?, settings.config.limits.tasks).map_err(|why| {
                 Error::usage(format!("the checklist {} is not valid: {why}", file.display())).hint("mend it")
@@ -54,7 +59,6 @@ impl Plan {
             return print_analysis(&checklist, self.jobs, format);
         }
         let new = self.objective.read()?;
-        let is_new = !(self.analyze && new.objective.is_empty());
         let run = if is_new {
             let console = Console::for_planning();
             Engine::start(settings, new, console.host()?)?.plan_only()?

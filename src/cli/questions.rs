@@ -1,9 +1,10 @@
+use super::salvage::Salvaged;
 use super::{Common, open_store, output};
 use crate::error::Result;
 use crate::question::QuestionKind;
 
 pub fn execute(common: &Common) -> Result<()> {
-    common.settings()?.workspace_root()?;
+    Salvaged::load(common)?.workspace()?;
     let questions = open_store()?.unanswered()?;
     if common.json {
         output::print_json(&questions);

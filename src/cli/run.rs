@@ -72,6 +72,22 @@ pub struct Request {
 }
 
 impl Objective {
+    pub fn is_given(&self) -> bool {
+        self.objective.is_some() || self.file.is_some()
+    }
+
+    /// The first flag that only says how an objective is to be planned.
+    pub fn planning_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--check", self.check.is_some()),
+            ("--continue", self.continues),
+            ("--allow-edit", !self.allow_edit.is_empty()),
+            ("--research", self.research),
+            ("--no-research", self.no_research),
+        ];
+        flags.into_iter().find_map(|(flag, is_set)| is_set.then_some(flag))
+    }
+
     pub fn read(self) -> Result<NewRun> {
         Ok(NewRun {
             objective: self.file.as_deref().map(read_input).transpose()?.or(self.objective).unwrap_or_default(),

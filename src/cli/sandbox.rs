@@ -13,6 +13,7 @@ const STOPPED_AT_LIMIT: u8 = 124;
 #[derive(Subcommand)]
 pub enum Sandbox {
     /// Run a command as a model's would be run, and exit with its status
+    #[command(after_help = "Example:\n  loopwright sandbox run -- python3 -m pytest -q")]
     Run {
         /// A program with its arguments, or one shell script in quotes
         #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]

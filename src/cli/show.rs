@@ -1,13 +1,13 @@
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::salvage::Salvaged;
 use super::view::{breakdown, reflection, summary};
 use super::{Common, output};
 use crate::checklist::TaskId;
 use crate::engine::{RunDetails, current_report, diff_of, true_status};
 use crate::error::Result;
-use crate::run::Run;
-use crate::store::{Call, Store};
+use crate::store::Call;
 
 #[derive(Args)]
 pub struct Show {
@@ -32,7 +32,8 @@ pub struct Show {
 
 impl Show {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let (store, mut run) = common.find_run(self.run.as_deref())?;
+        let salvaged = Salvaged::load(common)?;
+        let ((store, mut run), settings) = (salvaged.find_run(self.run.as_deref())?, salvaged.settings);
         run.status = true_status(&store, run.status, &run.workspace);
         if let Some(id) = self.task {
             run.require_task(id)?;
@@ -41,8 +42,9 @@ impl Show {
         if self.calls {
             run.refuse_if_pruned()?;
         }
-        let diff = self.diff.then(|| diff_of(&common.settings()?, &store, &run)).transpose()?;
-        let report = self.report.then(|| report_now(common, &store, &run)).transpose()?;
+        let diff = self.diff.then(|| diff_of(&settings, &store, &run)).transpose()?;
+        let report =
+            self.report.then(|| current_report(&store, &settings.secrets().redact_within(run.clone()))).transpose()?;
         let mut calls = if self.calls { store.calls(&run.id)? } else { Vec::new() };
         calls.retain(|call| self.task.is_none() || call.task == self.task);
         let details = RunDetails::of(&store, &run, self.task)?;
@@ -91,11 +93,6 @@ impl Show {
         }
         Ok(())
     }
-}
-
-fn report_now(common: &Common, store: &Store, run: &Run) -> Result<String> {
-    let settings = common.settings()?;
-    current_report(store, &settings.secrets().redact_within(run.clone()))
 }
 
 fn transcript(call: &Call) -> String {

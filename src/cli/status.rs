@@ -1,5 +1,6 @@
 use clap::Args;
 
+use super::salvage::Salvaged;
 use super::{Common, open_store, output};
 use crate::engine::list_runs;
 use crate::error::Result;
@@ -18,18 +19,17 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn execute(self, common: &Common) -> Result<()> {
-        let root = common.settings()?.workspace_root()?;
+    pub fn execute(mut self, common: &Common) -> Result<()> {
+        let root = Salvaged::load(common)?.workspace()?.filter(|_| !self.all);
+        self.all = root.is_none();
         let store = open_store()?;
-        let runs = list_runs(&store, (!self.all).then_some(&root), self.limit)?;
+        let runs = list_runs(&store, root.as_deref(), self.limit)?;
         if common.json {
             output::print_json(&serde_json::json!({"runs": runs, "daemon": crate::daemon::is_up(&store)}));
         } else if runs.is_empty() {
-            output::print(&if self.all {
-                "No runs yet.".to_owned()
-            } else {
-                format!("No runs yet in {}.", root.display())
-            });
+            output::print(
+                &root.map_or("No runs yet.".to_owned(), |root| format!("No runs yet in {}.", root.display())),
+            );
         } else {
             runs.iter().for_each(|summary| output::print(&self.line(summary)));
         }

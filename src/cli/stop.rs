@@ -1,5 +1,6 @@
 use clap::Args;
 
+use super::salvage::Salvaged;
 use super::{Common, output};
 use crate::daemon;
 use crate::engine::true_status;
@@ -13,7 +14,7 @@ pub struct Stop {
 
 impl Stop {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let (store, run) = common.find_run(self.run.as_deref())?;
+        let (store, run) = Salvaged::load(common)?.find_run(self.run.as_deref())?;
         let run = daemon::stop(&store, &run)?;
         if common.json {
             let status = true_status(&store, run.status, &run.workspace);

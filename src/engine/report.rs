@@ -1,5 +1,6 @@
 //! The Markdown report of a run.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::checklist::markdown::{bullets, fenced, page, plain};
@@ -51,16 +52,26 @@ pub fn current_report(store: &Store, run: &Run) -> Result<String> {
         ("Check", check(run)),
         ("Review", review(run)),
         ("Cost", cost(store.usage(&run.id)?)),
-        ("Warnings", bullets(&late_warnings(store, run))),
+        ("Warnings", bullets(&warnings(store, run))),
         ("Details", details(run)),
     ];
     Ok(page(&format!("Run {}: {}", run.id, label(run.status)), &sections))
 }
 
+/// Each once, and however many: one that is left out could be the one that says what was not checked.
+fn warnings(store: &Store, run: &Run) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let all = store.events(&run.id).unwrap_or_default().into_iter().filter_map(warning);
+    all.filter(|message| seen.insert(message.clone())).map(|message| clip(&message, 1500)).collect()
+}
+
 /// What went wrong after the verdict, which is the last event that a front hears.
 pub fn late_warnings(store: &Store, run: &Run) -> Vec<String> {
-    let message = |event| if let Event::Warning { message } = event { Some(message) } else { None };
-    store.events(&run.id).unwrap_or_default().into_iter().rev().map_while(message).collect()
+    store.events(&run.id).unwrap_or_default().into_iter().rev().map_while(warning).collect()
+}
+
+fn warning(event: Event) -> Option<String> {
+    if let Event::Warning { message } = event { Some(message) } else { None }
 }
 
 /// Holds no outside text.

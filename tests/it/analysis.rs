@@ -41,3 +41,14 @@ fn the_readable_plan_replaces_only_an_untouched_one() {
     let saved = project.cli(&["plan", "--analyze", "--checklist", "plan.json", "--json"]).exits(0).json();
     assert_eq!(project.cli(&["plan", "--analyze", "--format", "json"]).exits(0).json(), saved);
 }
+
+#[test]
+fn a_flag_for_planning_is_refused_where_nothing_is_planned() {
+    let project = Project::large();
+    project.model.always("planner", plan(&tasks()));
+    project.cli(&["plan", "An aim", "--analyze", "--check", "true"]).exits(0);
+    for more in [&[][..], &["--checklist", &project.checklist(&tasks())]] {
+        let refused = project.cli(&[&["plan", "--analyze", "--check", "false"], more].concat()).exits(2);
+        refused.mentions(&["--check", "give an objective"]);
+    }
+}

@@ -66,3 +66,16 @@ fn retention_prunes_the_report() {
     }
     assert_eq!(fs::read_dir(project.beside("state/reports")).unwrap().count(), 1);
 }
+
+#[test]
+fn the_report_has_each_warning_of_the_run_once() {
+    let project = Project::large();
+    project.write("agent.toml", "[mcp.absent]\ncommand = 'false'\n");
+    project.model.script("code_writer", [look("ask_user", json!({"question": "Which word?"})), fenced("new").into()]);
+    let first = project.run_tasks(&[write_task("a.txt")], &[]).exits(3).events_named("warning");
+    project.answer("new");
+    let again = project.cli(&["resume", "--json"]).exits(0).events_named("warning");
+    assert_eq!((first.len(), again.len()), (1, 1));
+    let report = project.cli(&["show", "--report"]).exits(0).stdout;
+    assert_eq!(report.lines().filter(|line| line.contains("absent")).count(), 1, "{report}");
+}
