@@ -39,6 +39,24 @@ fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
     (!malformed && !text.contains('\0')).then_some(text)
 }
 
+/// The next step, if a line that a parser refused holds what word processors and web pages put in place of ASCII.
+pub fn lookalike_hint(text: &str, line: usize) -> Option<String> {
+    text.lines().nth(line.checked_sub(1)?)?.chars().find_map(|character| {
+        let (found, step) = match character {
+            '“' | '”' | '„' | '‘' | '’' => ("a curly quote", "put straight quotes around text"),
+            '\u{a0}' | '\u{202f}' | '\u{3000}' => ("a special space", "type a plain one"),
+            '\u{200b}' | '\u{feff}' => ("an invisible character", "delete it"),
+            _ => return None,
+        };
+        Some(format!("line {line} holds {found} (U+{:04X}); {step}", u32::from(character)))
+    })
+}
+
+/// A key in one spelling, whatever its letter case and spacing.
+pub fn plain_key(key: &str) -> String {
+    key.to_lowercase().replace(|c: char| c.is_whitespace() || matches!(c, '_' | '-'), "")
+}
+
 /// Shows control characters instead of letting a terminal act on them.
 pub fn inert(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::parse::field;
 use crate::text::title;
 
 const MAX_REMARKS: usize = 30;
@@ -26,8 +27,9 @@ pub struct Design {
 impl Design {
     /// No shape of these fields makes a checklist invalid.
     pub fn read(json: &Value) -> Self {
+        let read = |name| json.as_object().and_then(|object| field(object, name)).map(remarks).unwrap_or_default();
         let [overview, stack, layout, decisions, cautions] =
-            ["overview", "stack", "layout", "decisions", "cautions"].map(|name| remarks(&json[name]));
+            ["overview", "stack", "layout", "decisions", "cautions"].map(read);
         Self { overview: overview.join(" "), stack, layout, decisions, cautions }
     }
 

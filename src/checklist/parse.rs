@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Agent, Checklist, Design, Task, TaskId};
-use crate::text::title;
+use crate::text::{plain_key, title};
 
 const FIELDS: [&str; 7] = ["id", "description", "file_path", "context", "depends_on", "check", "agent"];
 const MAX_NUMERIC_ID: TaskId = 1_000_000;
@@ -52,18 +52,18 @@ fn parse_task(
         Value::String(description) => &Map::from_iter([("description".to_owned(), description.as_str().into())]),
         _ => return Err(r#"expected an object with a "description""#.to_owned()),
     };
-    for key in object.keys().filter(|key| !FIELDS.contains(&plain_key(key).as_str())) {
-        if let Some(meant) =
-            FIELDS.iter().find(|name| name.len() > 2 && strsim::levenshtein(name, &plain_key(key)) <= 2)
-        {
-            return Err(format!("unknown key {key:?}; did you mean {meant:?}?"));
-        }
-    }
+    refuse_doubtful_keys(object)?;
     let dependency = |value: &Value| {
         let known = label(value).and_then(|label| id_of(&label));
         known.ok_or_else(|| format!("it depends on {}, which is not a task's id", title(&value.to_string(), 40)))
     };
-    let depends_on = match field(object, "depends_on") {
+    // Under another name, only a list of ids counts: `dependencies` may as well list packages.
+    let lists_ids = |value: &&Value| {
+        value.as_array().is_some_and(|list| !list.is_empty() && list.iter().all(|id| dependency(id).is_ok()))
+    };
+    let under_other_name =
+        || ["dependencies", "depends", "deps"].iter().find_map(|name| field(object, name).filter(lists_ids));
+    let depends_on = match field(object, "depends_on").or_else(under_other_name) {
         None | Some(Value::Null) => previous.into_iter().collect(),
         Some(Value::Array(list)) => list.iter().map(dependency).collect::<Result<_, _>>()?,
         Some(single) => vec![dependency(single)?],
@@ -72,10 +72,13 @@ fn parse_task(
         let known = Agent::ALL.map(Agent::name).join(", ");
         Agent::from_loose_name(&name).ok_or_else(|| format!("unknown agent {:?}; use one of {known}", title(&name, 40)))
     });
+    let is_text = |name: &&str| field(object, name).is_some_and(Value::is_string);
+    let other_name =
+        ["file", "path", "file_name"].into_iter().find(is_text).filter(|_| field(object, "file_path").is_none());
     Ok(Task {
         id,
         description: text_field(object, "description")?.ok_or(r#"it has no "description""#)?,
-        file_path: text_field(object, "file_path")?,
+        file_path: text_field(object, other_name.unwrap_or("file_path"))?,
         context: text_field(object, "context")?,
         depends_on,
         check: text_field(object, "check")?,
@@ -83,15 +86,26 @@ fn parse_task(
     })
 }
 
-fn plain_key(key: &str) -> String {
-    key.trim()
-        .to_lowercase()
-        .replace([' ', '-'], "_")
-        .replace("filepath", "file_path")
-        .replace("dependson", "depends_on")
+/// Other keys are passed over, but not one whose value was meant to count.
+fn refuse_doubtful_keys(object: &Map<String, Value>) -> Result<(), String> {
+    for (key, value) in object {
+        let plain = plain_key(key);
+        match FIELDS.into_iter().find(|name| plain_key(name) == plain) {
+            Some(name) if field(object, name) != Some(value) => return Err(format!("{name:?} is given twice")),
+            Some(_) => {}
+            None => {
+                let is_slip = |name: &&str| name.len() > 2 && strsim::levenshtein(&plain_key(name), &plain) <= 2;
+                if let Some(meant) = FIELDS.into_iter().find(is_slip) {
+                    return Err(format!("unknown key {key:?}; did you mean {meant:?}?"));
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
-fn field<'a>(object: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
+pub(super) fn field<'a>(object: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
+    let name = plain_key(name);
     object.iter().find(|(key, _)| plain_key(key) == name).map(|(_, value)| value)
 }
 
@@ -108,7 +122,7 @@ fn text_field(object: &Map<String, Value>, name: &str) -> Result<Option<String>,
         None | Some(Value::Null) => Ok(None),
         Some(Value::String(text)) => {
             let is_absent = matches!(text.trim().to_lowercase().as_str(), "" | "null" | "none" | "n/a");
-            Ok((!is_absent).then(|| text.trim_matches([' ', '\n', '\r']).to_owned()))
+            Ok((!is_absent).then(|| text.trim_matches([' ', '\u{a0}', '\n', '\r']).to_owned()))
         }
         Some(structured) if name == "context" => Ok(Some(structured.to_string())),
         Some(_) => Err(format!("{name:?} must be a string")),

@@ -119,6 +119,9 @@ impl Settings {
         let problem = match self.environment.get(variable).as_deref().map(str::trim) {
             None => "is not set",
             Some("") => "is set but empty",
+            Some(key) if pattern!(r"^\$(?:\{.*\}|\(.*\)|[A-Z_]+)$").is_match(key) => {
+                "refers to a variable or a command, which is not expanded"
+            }
             Some(key) if !key.chars().all(|c| c.is_ascii_graphic()) => {
                 "holds a space, a line break or a character that no key has"
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::error::Result;
-use crate::text::read_input;
+use crate::text::{pattern, read_input};
 
 #[derive(Clone, Default)]
 pub struct Environment {
@@ -20,18 +20,22 @@ impl std::fmt::Debug for Environment {
 impl Environment {
     pub(super) fn load(file: &Path) -> Result<Self> {
         // A folder named `.env` is a virtual environment.
-        let text = if file.is_file() { read_input(file)? } else { String::new() };
-        Ok(Self { dotenv: parse_dotenv(&text) })
+        Ok(if file.is_file() { Self { dotenv: parse_dotenv(&read_input(file)?) } } else { Self::default() })
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
-        std::env::var(name).ok().or_else(|| self.dotenv.get(name).cloned())
+        std::env::var(name).ok().or_else(|| self.saved(name).cloned())
+    }
+
+    /// The name as it is spelt, or else in any letter case.
+    fn saved(&self, name: &str) -> Option<&String> {
+        let loosely = || self.dotenv.iter().find(|(saved, _)| saved.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+        self.dotenv.get(name).or_else(loosely)
     }
 
     /// False where the key is from `.env`, and the process overrides the URL that stands beside it there.
     pub(super) fn goes_with(&self, key: &str, url: &str) -> bool {
-        std::env::var_os(key).is_some()
-            || self.dotenv.get(url).is_none_or(|saved| Some(saved) == self.get(url).as_ref())
+        std::env::var_os(key).is_some() || self.saved(url).is_none_or(|saved| Some(saved) == self.get(url).as_ref())
     }
 
     pub(super) fn non_empty(&self, name: &str) -> Option<String> {
@@ -41,13 +45,63 @@ impl Environment {
 
 /// The file usually belongs to the user's own program, so a line in another dialect is no error.
 pub fn parse_dotenv(text: &str) -> BTreeMap<String, String> {
-    let parse_line = |line: &str| {
-        let (name, raw) = line.split_once('=').filter(|_| !line.trim_start().starts_with('#'))?;
-        let name = name.split_whitespace().last()?.to_owned();
-        // dotenvy would expand `$NAME` inside a password.
-        let parsed =
-            dotenvy::from_read_iter(line.as_bytes()).next().and_then(|entry| entry.ok()).filter(|_| !raw.contains('$'));
-        Some(parsed.unwrap_or_else(|| (name, raw.trim().trim_matches(['"', '\'']).to_owned())))
-    };
-    text.lines().filter_map(parse_line).collect()
+    // Any other word before a name stays part of it: `; NAME=value` sets nothing, yet its value is kept secret.
+    let entry = pattern!(
+        r#"(?mRx)
+        ^ [\s\u{feff}]* (?i: (?:export|set|env|readonly|local|(?:declare|typeset)(?:\ -x)?|-) \s+ | \$env: )?
+        ([^\#=\s] [^=\n]*?) (?: = | :[\ \t] )
+        (?: [\s&&[^\n]]* ( "(?:\\[\s\S]|[^"\\])*" | '[^']*' | [“„‘].*?[”“’‘] ) ;? [\s&&[^\n]]* (?:\#.*)?
+          | (.*?) (?: [\s&&[^\n]]+ \#.* )?
+        ) $"#
+    );
+    let entries = entry.captures_iter(text).map(|found| found.extract().1);
+    entries.map(|[name, value]| (name.trim().trim_matches('"').to_owned(), unquoted(value.trim()))).collect()
+}
+
+fn unquoted(value: &str) -> String {
+    if let Some(found) = pattern!("^[“„‘](.*)[”“’‘]$").captures(value) {
+        return found[1].to_owned();
+    }
+    // dotenvy would expand `$NAME` inside a password.
+    let line = (!value.contains('$')).then(|| format!("NAME={value}"));
+    let parsed = line.and_then(|line| dotenvy::from_read_iter(line.as_bytes()).next()?.ok());
+    parsed.map_or_else(|| value.trim_matches(['"', '\'']).to_owned(), |(_, value)| value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_ends_where_its_writer_meant_it_to() {
+        let cases = [
+            ("pa$word # mine", "pa$word"),
+            (r#""pa$word" # mine"#, "pa$word"),
+            ("plain # costs $5", "plain"),
+            ("two words # mine", "two words"),
+            (r"C:\Users\me # mine", r"C:\Users\me"),
+            (r#""a # b""#, "a # b"),
+            ("a#b=c: d", "a#b=c: d"),
+            (r#""say \"hi\"\n""#, "say \"hi\"\n"),
+            ("\"one\nINNER=two\"", "one\nINNER=two"),
+            ("\"unclosed", "unclosed"),
+            ("it's", "it's"),
+            (" # nothing", ""),
+            ("", ""),
+        ];
+        for (written, meant) in cases {
+            let read = parse_dotenv(&format!("# A=0\n\nA={written}\r\nB=\"next\"\r\n"));
+            assert_eq!(read, [("A".into(), meant.into()), ("B".into(), "next".into())].into(), "{written}");
+        }
+    }
+
+    #[test]
+    fn no_line_hides_the_one_before_it() {
+        let pieces = ["A", "=", ": ", "\"", "'", "“", "”", "#", "$", "\\", " ", "\n", "\r", "export ", "界"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let noise: String = (0..12).filter_map(|_| random.choice(pieces)).collect();
+            assert_eq!(parse_dotenv(&format!("FIRST=1\n{noise}"))["FIRST"], "1", "{noise:?}");
+        }
+    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Config;
 use super::environment::Environment;
 use crate::error::{Error, IoContext, Result};
-use crate::text::{nearest, pattern, read_input};
+use crate::text::{lookalike_hint, nearest, pattern, read_input};
 
 /// What the command line says about settings. A run keeps it, so that `resume` continues alike.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -85,11 +85,16 @@ impl Settings {
 fn parse_table(file: &Path, text: &str) -> Result<toml::Table> {
     let located = |cause: toml::de::Error| {
         let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        explain(&format!("{}, line {}", file.display(), before.matches('\n').count() + 1), &cause)
+        let line = before.matches('\n').count() + 1;
+        (explain(&format!("{}, line {line}", file.display()), &cause), line)
     };
+    let table = toml::from_str(text).map_err(located).map_err(|(error, line)| match lookalike_hint(text, line) {
+        Some(hint) => error.hint(hint),
+        None => error,
+    })?;
     // Only a parse straight from the text knows the line of a bad key.
-    toml::from_str::<Config>(text).map_err(located)?;
-    toml::from_str(text).map_err(located)
+    toml::from_str::<Config>(text).map_err(|cause| located(cause).0)?;
+    Ok(table)
 }
 
 /// Applies `KEY=VALUE`. The value is TOML where that fits the key, and otherwise a plain string.
@@ -121,8 +126,11 @@ fn explain(place: &str, cause: &toml::de::Error) -> Error {
         && let Some(wrong) = quoted.next()
         && let Some(meant) = nearest(wrong, quoted)
     {
+        let is_top_level = serde_json::json!(Config::default()).get(wrong).is_some_and(|usual| usual.is_null());
+        let misplaced =
+            if is_top_level { format!("; `{wrong}` itself goes above the first [table]") } else { String::new() };
         return Error::usage(format!("{place}: unknown key `{wrong}`"))
-            .hint(format!("the nearest valid key is `{meant}`"));
+            .hint(format!("the nearest valid key is `{meant}`{misplaced}"));
     }
     Error::usage(format!("{place}: {message}")).hint("`loopwright config show` lists the keys with valid values")
 }

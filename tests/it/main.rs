@@ -62,6 +62,7 @@ mod routing;
 mod run_reports;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod saved_forms;
 mod search;
 mod service;
 mod settings;
