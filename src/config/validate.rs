@@ -1,8 +1,13 @@
 //! What the types of the settings cannot say.
 
+use std::time::Duration;
+
 use super::roles::refuse_unknown;
 use super::{Config, globs};
+use crate::checklist::MAX_JOBS;
 use crate::error::{Error, Result};
+
+const LONGEST_NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Config {
     pub(super) fn validate(&self) -> Result<()> {
@@ -19,7 +24,19 @@ impl Config {
         self.validate_servers()?;
         self.validate_jobs()?;
         self.validate_roles()?;
+        self.validate_ceilings()?;
         self.validate_money()
+    }
+
+    fn validate_ceilings(&self) -> Result<()> {
+        let refuse = |key, most: String| Err(Error::usage(format!("{key} may be {most} at most")).hint("lower it"));
+        if self.limits.jobs.get() > MAX_JOBS {
+            return refuse("limits.jobs", MAX_JOBS.to_string());
+        }
+        if self.notify.timeout > LONGEST_NOTIFY_TIMEOUT {
+            return refuse("notify.timeout", format!("{LONGEST_NOTIFY_TIMEOUT:?}"));
+        }
+        Ok(())
     }
 
     fn validate_roles(&self) -> Result<()> {

@@ -4,15 +4,12 @@ mod command;
 mod webhook;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use serde::Serialize;
 
 use crate::config::{Occasion, Settings};
 use crate::run::{Run, Status};
 use crate::text::{clip, inert};
-
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Serialize)]
 pub struct Notice {
@@ -48,7 +45,7 @@ impl Notice {
         if !config.on.contains(&self.event) {
             return Vec::new();
         }
-        let (secrets, timeout) = (settings.secrets(), config.timeout.min(LONGEST_TIMEOUT));
+        let (secrets, timeout) = (settings.secrets(), config.timeout);
         self.message = clip(&inert(&secrets.redact(&self.message)), 3000);
         let post = || settings.webhook()?.map_or(Ok(()), |hook| webhook::post(&hook.0, &self, timeout));
         let faults = std::thread::scope(|scope| {

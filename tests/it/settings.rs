@@ -57,6 +57,15 @@ fn config_check_judges_the_file_without_calling_the_model() {
 }
 
 #[test]
+fn a_value_past_its_ceiling_is_refused() {
+    let project = Project::new();
+    for (key, most, more) in [("limits.jobs", "64", "65"), ("notify.timeout", "30s", "31s")] {
+        project.cli(&["config", "check", "--set", &format!("{key}={most}")]).exits(0);
+        project.cli(&["config", "check", "--set", &format!("{key}={more}")]).exits(2).mentions(&[key, most]);
+    }
+}
+
+#[test]
 fn the_check_flag_wins_over_the_files() {
     let project = Project::new();
     project.write("agent.toml", "check = \"test -f a.txt\"\n").model.always("code_writer", fenced("text"));
