@@ -7,13 +7,15 @@ use super::attempt::Attempt;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
 use crate::events::{Event, Stage};
-use crate::gate::{Protection, cannot_start, count_tests, detect_check, failed_tests};
+use crate::gate::{Protection, cannot_start, count_tests, detect_check, failed_tests, lacks_network};
 use crate::run::{Change, CheckResult, Run, TestCount};
 use crate::sandbox::{Exit, Outcome};
 use crate::text::clip;
 use crate::workspace::Workspace;
 
 const MAX_OUTPUT_BYTES: usize = 12_000;
+const NO_NETWORK: &str = "the check could not reach the network, which the sandbox withholds by default; \
+    if it fetches dependencies, do that with `setup` in agent.toml";
 
 /// The check that is named, or else the one detected, and whether that is a guess. A blank one means none.
 pub(super) fn choose_check(named: Option<String>, workspace: &Workspace) -> Option<(String, bool)> {
@@ -42,9 +44,11 @@ impl Engine<'_> {
                 result.accepted_failures = self.failures_to_accept(&outcome)?;
                 result.passed = !result.accepted_failures.is_empty();
             }
-            attempt.commit(vec![finished(command, Stage::Baseline, None, &result)], |run| {
-                (run.baseline, run.latest) = (Some(result.clone()), Some(result));
-            })
+            let mut events = vec![finished(command, Stage::Baseline, None, &result)];
+            if !result.passed && lacks_network(&outcome.output) {
+                events.push(Event::Warning { message: NO_NETWORK.to_owned() });
+            }
+            attempt.commit(events, |run| (run.baseline, run.latest) = (Some(result.clone()), Some(result)))
         })
     }
 

@@ -2,6 +2,7 @@
 
 use super::Engine;
 use super::attempt::Attempt;
+use super::quality::Subject;
 use super::tests_first::NewTests;
 use super::worker::Proposal;
 use crate::checklist::TaskId;
@@ -86,12 +87,18 @@ impl Engine<'_> {
         if let Some(objection) = self.package_objection(attempt, id)? {
             return refused(objection);
         }
+        if self.writes_tests_first(attempt, &run, state) {
+            // Once they are protected, nothing can tidy them.
+            if let Some(findings) = self.quality_objection(attempt, Subject::TestsAlone)? {
+                return refused(findings);
+            }
+            accepted.new_tests = self.try_new_tests(attempt, &run, state)?;
+        }
         // Tests for code that is yet to come cannot satisfy a type checker or a check.
-        accepted.new_tests = self.try_new_tests(attempt, &run, state)?;
         if matches!(accepted.new_tests, Some(NewTests::Failing { .. })) {
             return self.accept(attempt, id, accepted).map(|()| None);
         }
-        if let Some(findings) = self.quality_objection(attempt)? {
+        if let Some(findings) = self.quality_objection(attempt, Subject::Code)? {
             return refused(findings);
         }
         if let Some(command) = &state.task.check {

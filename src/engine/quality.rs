@@ -3,22 +3,35 @@
 use super::Engine;
 use super::attempt::{Attempt, HUMAN_REACTION};
 use crate::error::Result;
-use crate::gate::{Layer, Tool, cannot_start, new_findings, quality_tools};
+use crate::gate::{Layer, Tool, cannot_start, is_about_unused, lies_in, new_findings, quality_tools};
 use crate::path::RelPath;
 use crate::run::{Change, Entry};
 use crate::sandbox::{Exit, Job, Outcome};
 use crate::text::{clip, title};
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Subject {
+    Code,
+    /// Tests whose code is yet to come, which may be the cause of most findings.
+    TestsAlone,
+}
+
+impl Subject {
+    fn suits(self, tool: &Tool) -> bool {
+        self == Self::Code || tool.layer == Layer::Format || (tool.layer == Layer::Lint && tool.takes_files())
+    }
+}
+
 impl Engine<'_> {
     /// The findings that the attempt's change adds, as a reason to refuse it.
-    pub(super) fn quality_objection(&self, attempt: &mut Attempt) -> Result<Option<String>> {
+    pub(super) fn quality_objection(&self, attempt: &mut Attempt, subject: Subject) -> Result<Option<String>> {
         let changes = attempt.changes();
         let files = |side: fn(&Change) -> &Option<Entry>| -> Vec<RelPath> {
             let is_file = |change: &&Change| matches!(side(change), Some(Entry::File { .. }));
             changes.iter().filter(is_file).map(|change| change.path.clone()).collect()
         };
         let (old_files, new_files) = (files(|change| &change.before), files(|change| &change.after));
-        for tool in self.quality_tools() {
+        for tool in self.quality_tools().into_iter().filter(|tool| subject.suits(tool)) {
             let Some(script) = tool.script(&new_files) else { continue };
             let after = match tool.layer {
                 Layer::Format if tool.takes_files() => {
@@ -43,15 +56,36 @@ impl Engine<'_> {
             if self.gave_up_on(&tool, &script, before.as_ref().unwrap_or(&after))? {
                 continue;
             }
-            let findings = match before.filter(|before| !before.passed() && matches!(after.exit, Exit::Code(_))) {
-                Some(before) => new_findings(&before.output, &after.output).join("\n"),
-                None => after.report(),
+            let known = before.filter(|before| !before.passed() && matches!(after.exit, Exit::Code(_)));
+            let findings = match (subject, known.map(|before| before.output)) {
+                (Subject::TestsAlone, known) => {
+                    let mut findings = new_findings(&known.unwrap_or_default(), &after.output);
+                    findings.retain(|finding| is_about_unused(finding));
+                    findings.join("\n")
+                }
+                (Subject::Code, Some(known)) => {
+                    self.mendable(&tool, new_findings(&known, &after.output), &new_files)?.join("\n")
+                }
+                (Subject::Code, None) => after.report(),
             };
             if !findings.is_empty() {
                 return Ok(Some(format!("`{}` has new findings:\n{}", title(&script, 120), clip(&findings, 4000))));
             }
         }
         Ok(None)
+    }
+
+    /// A linter that compiles sees the faults of tests written first only with their code, when they are protected.
+    fn mendable(&self, tool: &Tool, findings: Vec<String>, changed: &[RelPath]) -> Result<Vec<String>> {
+        let tests = self.state().failing_tests;
+        let (left, mendable): (Vec<_>, _) = findings.into_iter().partition(|finding| {
+            tool.layer == Layer::Lint && tests.iter().any(|test| !changed.contains(test) && lies_in(finding, test))
+        });
+        if !left.is_empty() {
+            let (command, left) = (title(&tool.command, 40), clip(&left.join("\n"), 1000));
+            self.warn(format!("`{command}` has findings in the new tests, which are protected and stay so:\n{left}"))?;
+        }
+        Ok(mendable)
     }
 
     /// A formatter that takes no file names may rewrite any file; only the changed ones stay so.

@@ -20,7 +20,13 @@ pub(super) enum NewTests {
 }
 
 impl Engine<'_> {
-    /// `None` where the change is no such thing.
+    pub(super) fn writes_tests_first(&self, attempt: &Attempt, run: &Run, state: &TaskState) -> bool {
+        // The check in a user's own checklist means what it says: it must pass.
+        let must_pass = run.given_checklist && state.task.check.is_some();
+        self.choice.profile != Profile::Small && !must_pass && comes_before_the_code(run, &attempt.changes())
+    }
+
+    /// `None` where running them did harm.
     pub(super) fn try_new_tests(
         &self,
         attempt: &mut Attempt,
@@ -28,11 +34,6 @@ impl Engine<'_> {
         state: &TaskState,
     ) -> Result<Option<NewTests>> {
         let (id, changes) = (state.task.id, attempt.changes());
-        // The check in a user's own checklist means what it says: it must pass.
-        let must_pass = run.given_checklist && state.task.check.is_some();
-        if self.choice.profile == Profile::Small || must_pass || !comes_before_the_code(run, &changes) {
-            return Ok(None);
-        }
         let mut problem = "cannot be run";
         for command in self.commands_for_new_tests(run, state, &changes) {
             match self.check(attempt, &command, Stage::NewTests, Some(id))? {

@@ -84,6 +84,12 @@ pub fn never_started(command: &str, report: &str) -> bool {
         || missing.is_some_and(|found| mentions(command, &found[1]))
 }
 
+/// Whether a failed check's output shows that it tried to look up a host.
+pub fn lacks_network(output: &str) -> bool {
+    pattern!(r"(?i)could not resolve host|temporary failure in name resolution|\bEAI_AGAIN\b|dial tcp: lookup ")
+        .is_match(output)
+}
+
 /// The files that a check executes: each command's program, or the script given to an interpreter.
 pub fn scripts(check: &str) -> Vec<RelPath> {
     let script = |command: &str| {

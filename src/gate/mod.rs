@@ -9,13 +9,13 @@ mod protection;
 mod quality;
 mod vanishing;
 
-pub use check::{cannot_start, detect_check, never_started, scripts};
+pub use check::{cannot_start, detect_check, lacks_network, never_started, scripts};
 pub use citations::Citations;
 pub use counts::count_tests;
 pub use doubts::{doubt_code, doubt_effect};
 pub use failures::failed_tests;
 pub use protection::Protection;
-pub use quality::{Layer, Tool, new_findings, quality_tools};
+pub use quality::{Layer, Tool, is_about_unused, lies_in, new_findings, quality_tools};
 
 use crate::edit::new_placeholder;
 use crate::error::Result;

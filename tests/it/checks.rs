@@ -163,3 +163,13 @@ fn an_isolated_run_that_can_deliver_nothing_is_not_done() {
     project.write(".gitignore", "a.txt\n").init_repository().model.always("code_writer", fenced("a"));
     project.run_tasks(&[write_task("a.txt")], &["--isolate"]).exits(1).mentions(&["a.txt is ignored"]);
 }
+
+#[test]
+fn a_check_that_fails_at_the_start_for_want_of_the_network_says_so() {
+    let project = Project::new();
+    project.model.always("code_writer", fenced("text"));
+    let checklist = project.checklist(&[write_task("a.txt")]);
+    let check = "test -e a.txt || { echo Could not resolve host: $((6 * 7)).invalid; false; }";
+    let outcome = project.cli(&["run", "--yes", "--checklist", &checklist, "--check", check]);
+    outcome.exits(0).mentions(&["host: 42.invalid", "`setup` in agent.toml"]);
+}

@@ -81,3 +81,35 @@ fn tests_that_cannot_be_run_prove_nothing() {
     let outcome = project("import unittest\n\nCASES = [(2, 4)]", WRONG).run("Add a function that doubles", &[]);
     assert_eq!(outcome.exits(0).mentions(&["cannot be run"]).finished()["evidence"], "none");
 }
+
+#[test]
+fn tests_are_formatted_before_they_are_protected() {
+    let project = project(&format!("# ugly\n{}", test_file(FAILS)), RIGHT);
+    project.write("agent.toml", "[gate]\nformat = 'sed -i s/ugly/neat/ {files}'\n");
+    project.write("test_old.py", test_file(PASSES));
+    let check = ["--check", "! grep ugly *.py && python3 -B -m unittest"];
+    assert_eq!(project.run("Add a function that doubles", &check).exits(0).finished()["evidence"], "model_written");
+    assert!(project.read("test_double.py").starts_with("# neat"));
+}
+
+#[test]
+fn an_unused_name_rejects_new_tests_but_what_missing_code_may_cause_does_not() {
+    let project = project("", "");
+    project.write("agent.toml", "[gate]\nlint = '! grep -HnE \"unused|import double\" {files}'\n");
+    let untidy = format!("import os  # unused\n{}", test_file(FAILS));
+    project.model.script(WRITER, [fenced(&untidy), fenced(&test_file(FAILS)), fenced(RIGHT)]);
+    let rejection = project.run("Add a function that doubles", &[]).exits(0).rejection();
+    assert!(rejection.contains("import os") && !rejection.contains("assertEqual"), "{rejection}");
+    assert_eq!(project.read("test_double.py"), test_file(FAILS));
+}
+
+#[test]
+fn a_finding_in_protected_tests_that_shows_only_with_their_code_is_a_warning() {
+    let project = project("", "");
+    project.write("agent.toml", "[gate]\nlint = 'cat double.py >/dev/null && ! grep -Hn smell *.py'\n");
+    let smelly = |code: &str| fenced(&format!("# smell\n{code}"));
+    project.model.script(WRITER, [smelly(&test_file(FAILS)), smelly(RIGHT), fenced(RIGHT)]);
+    let outcome = project.run("Add a function that doubles", &[]).exits(0);
+    let rejection = outcome.mentions(&["findings in the new tests", "test_double.py:1"]).rejection();
+    assert!(rejection.contains("double.py:1") && !rejection.contains("test_double.py"), "{rejection}");
+}

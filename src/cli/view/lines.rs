@@ -89,7 +89,7 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Committed { commit, branch, .. } => {
             paint(&format!("  committed {commit:.10} to {branch}")).dim().to_string()
         }
-        Event::CheckFinished { stage, passed, tests, millis, accepted_failures, .. } => {
+        Event::CheckFinished { stage, passed, tests, millis, accepted_failures, output, .. } => {
             let which = match stage {
                 Stage::Baseline => "At the start the check",
                 Stage::Task => "  the task's check",
@@ -105,7 +105,9 @@ pub fn describe(event: &Event) -> Option<String> {
                 (true, _) => paint("fails only where you accept it").yellow(),
                 (false, _) => paint("fails").red(),
             };
-            format!("{which} {verdict} ({tests}{})", duration(std::time::Duration::from_millis(*millis)))
+            // No rejection follows to say why, and without a count the cause may not be a test at all.
+            let why = details(if *stage == Stage::Baseline && !passed && tests.is_empty() { output } else { "" });
+            format!("{which} {verdict} ({tests}{}){why}", duration(std::time::Duration::from_millis(*millis)))
         }
         Event::AttemptRejected { attempt, reason, .. } => {
             let (first, rest) = reason.split_once('\n').unwrap_or((reason, ""));

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::path::RelPath;
 use crate::text::pattern;
 
 struct Finding {
@@ -17,6 +18,16 @@ pub fn new_findings(before: &str, after: &str) -> Vec<String> {
     cancel(&mut old, &mut new, |finding| &finding.line);
     cancel(&mut old, &mut new, |finding| &finding.essence);
     new.into_iter().map(|finding| finding.line).collect()
+}
+
+/// Code that is yet to be written cannot be the cause of such a finding.
+pub fn is_about_unused(finding: &str) -> bool {
+    // The first word is the place.
+    pattern!(r"(?i)\s.*\b(?:unused|never used)\b").is_match(finding)
+}
+
+pub fn lies_in(finding: &str, path: &RelPath) -> bool {
+    finding.trim_start_matches("./").starts_with(&format!("{path}:"))
 }
 
 fn cancel(old: &mut Vec<Finding>, new: &mut Vec<Finding>, key: fn(&Finding) -> &String) {

@@ -7,7 +7,7 @@ mod tests;
 
 use std::path::Path;
 
-pub use findings::new_findings;
+pub use findings::{is_about_unused, lies_in, new_findings};
 use serde::{Deserialize, Serialize};
 
 use crate::path::RelPath;
