@@ -124,7 +124,7 @@ impl Engine<'_> {
         let allowed = run.permits.iter().filter(|permit| permit.task == task && permit.allowed == Some(true));
         let allowed = allowed.map(|permit| format!("you may run exactly this command: {}", permit.script));
         Guidance {
-            guide: clip(guide.trim(), (self.context_bytes() / 4).min(MAX_GUIDE_BYTES)),
+            guide: clip(&self.secrets.redact(guide.trim()), (self.context_bytes() / 4).min(MAX_GUIDE_BYTES)),
             instructions: run.instructions.iter().cloned().chain(allowed).collect(),
             lessons,
         }

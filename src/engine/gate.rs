@@ -219,7 +219,7 @@ impl Engine<'_> {
         const MAX_DIFF_BYTES: usize = 100_000;
         let changes = attempt.changes();
         let uncertain = attempt.is_uncertain();
-        let diff = clip(&self.workspace.diff(&changes)?, MAX_DIFF_BYTES);
+        let diff = clip(&self.secrets.redact(&self.workspace.diff(&changes)?), MAX_DIFF_BYTES);
         attempt.commit(vec![Event::TaskDone { task: id, diff, provisional: accepted.provisional }], |run| {
             let landed = run.tasks.iter().map(|state| state.landed).max().unwrap_or(0) + 1;
             run.latest = accepted.check;
