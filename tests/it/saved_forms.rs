@@ -94,3 +94,10 @@ fn an_export_that_cannot_be_read_says_why() {
         project.cli(&["memory", "import", "../lessons.json"]).exits(2).mentions(&[cause]);
     }
 }
+
+#[test]
+fn curly_quotes_in_a_checklist_are_named() {
+    let project = Project::new();
+    project.write("plan.json", "{“tasks”: [{“description”: “Write a.txt”}]}");
+    project.cli(&["run", "--checklist", "plan.json"]).exits(2).mentions(&["curly quote"]);
+}

@@ -118,3 +118,14 @@ fn a_command_that_takes_other_files_along_is_restored_and_tried_again() {
     project.run_tasks(&[with(command_task(), "description", "Delete every .tmp file")], &[]).exits(0);
     assert_eq!(project.files(), ["keep.txt"]);
 }
+
+#[test]
+fn after_doubted_commands_the_file_manager_has_its_turn() {
+    let project = Project::new();
+    project.write("a.csv", "a").write("keep.txt", "keep");
+    project.model.always("assigner", json!({"agent": "command_executor"}));
+    project.model.always("command_executor", shell("mkdir old && mv a.csv keep.txt old"));
+    project.model.always("file_manager", json!({"operations": [{"op": "move", "path": "a.csv", "to": "old/a.csv"}]}));
+    project.run_tasks(&[json!({"description": "Move the .csv files into the folder old"})], &[]).exits(0);
+    assert_eq!(project.files(), ["keep.txt", "old/a.csv"]);
+}

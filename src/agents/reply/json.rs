@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{CUT_OFF, answer};
 use crate::model::Reply;
-use crate::text::pattern;
+use crate::text::{lookalike_hint, pattern};
 
 const MAX_CANDIDATES: usize = 50;
 const MAX_DEPTH: usize = 32;
@@ -33,7 +33,10 @@ pub fn lenient_json(text: &str) -> Result<Value, String> {
         // json5 has no limit on nesting of its own.
         let shallow =
             length_of_value(text).ok().filter(|&length| text[length..].trim().is_empty() && !text.contains("/*"));
-        shallow.and_then(|_| json5::from_str(text).ok()).ok_or(format!("the JSON is not valid: {cause}"))
+        shallow.and_then(|_| json5::from_str(text).ok()).ok_or_else(|| {
+            let slip = lookalike_hint(text, cause.line()).map(|slip| format!("; {slip}")).unwrap_or_default();
+            format!("the JSON is not valid: {cause}{slip}")
+        })
     })
 }
 
