@@ -67,6 +67,10 @@ impl Reader {
                 _ => {}
             }
         }
+        // The grammar takes a line that starts with a backslash for more words of the command above, unless indented.
+        if script.contains("\n\\") {
+            self.script(&script.replace("\n\\", "\n \\"));
+        }
     }
 
     fn simple_command<'t>(&mut self, node: Node<'t>, script: &str, around: &mut Around<'t>) {

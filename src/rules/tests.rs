@@ -33,6 +33,7 @@ fn a_denied_command_is_found_wherever_it_stands() {
         "echo $(git push) ¦ echo \"`git push`\" ¦ x=$(sudo id) ¦ export x=$(sudo id) ¦ cat <(git push)",
         r#"g"i"t 'push' ¦ \git pu\sh ¦ /usr/bin/git push ¦ $'\x67it' push ¦ "$HOME/bin/git" push"#,
         "gi\\\nt push ¦ git \\\n push ¦ git >log push ¦ a && git 2>&1 >log push ¦ >log git push",
+        "ls\n\\git push ¦ ls >log\n\n\\git push ¦ ls\n\\\ngit push ¦ ls # a\\\n\\git push",
         "A=1 git push ¦ env -i -u B A=1 git push ¦ env -S 'git push' ¦ command -p git push ¦ exec git push",
         "nohup nice -n 5 timeout -s KILL 5 git push ¦ time git push ¦ time { git push; } ¦ time (git push)",
         r"ls | xargs -n 1 -I{} git push {} ¦ find . -exec ls {} + -exec git push \; ¦ trap 'git push' EXIT",
