@@ -6,9 +6,7 @@ use std::num::NonZeroUsize;
 use serde::Serialize;
 
 use super::{Checklist, Task, TaskId, validate};
-
-/// The most tasks that a run has under way.
-pub const MAX_JOBS: usize = 64;
+use crate::config::MAX_JOBS;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Analysis {

@@ -11,7 +11,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use analysis::{Analysis, MAX_JOBS, analyze};
+pub use analysis::{Analysis, analyze};
 pub use design::{Design, remarks};
 pub use parse::parse;
 pub use report::Document;

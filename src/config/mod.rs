@@ -55,6 +55,9 @@ pub use sandbox::*;
 pub use tools::{ToolCommand, ToolConfig};
 pub use web::WebConfig;
 
+/// The most tasks that a run has under way.
+pub const MAX_JOBS: usize = 64;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {

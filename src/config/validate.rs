@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use super::MAX_JOBS;
 use super::roles::refuse_unknown;
 use super::{Config, globs};
-use crate::checklist::MAX_JOBS;
 use crate::error::{Error, Result};
 
 const LONGEST_NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);

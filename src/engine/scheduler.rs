@@ -5,7 +5,8 @@ use std::sync::{Arc, mpsc};
 
 use super::Engine;
 use super::questions::POLL;
-use crate::checklist::{MAX_JOBS, TaskId};
+use crate::checklist::TaskId;
+use crate::config::MAX_JOBS;
 use crate::error::{IoContext, Result};
 use crate::threads::STACK_BYTES;
 

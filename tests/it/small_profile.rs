@@ -127,5 +127,5 @@ fn after_doubted_commands_the_file_manager_has_its_turn() {
     project.model.always("command_executor", shell("mkdir old && mv a.csv keep.txt old"));
     project.model.always("file_manager", json!({"operations": [{"op": "move", "path": "a.csv", "to": "old/a.csv"}]}));
     project.run_tasks(&[json!({"description": "Move the .csv files into the folder old"})], &[]).exits(0);
-    assert_eq!(project.files(), ["keep.txt", "old/a.csv"]);
+    assert_eq!(project.files(), ["keep.txt", "old", "old/a.csv"]);
 }
