@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::tutor_text::{Piece, fenced, pieces_of, without_lead_in};
+use super::tutor_text::{Piece, pieces_of, without_lead_in};
 use super::{Caller, Prompt, Role};
 use crate::error::Result;
 use crate::model::Reply;
 use crate::syntax::Language;
-use crate::text::{clip, pattern, title};
+use crate::text::{clip, in_fence, pattern, title};
 
 const MAX_STATEMENT_BYTES: usize = 4000;
 
@@ -102,7 +102,7 @@ pub fn answer(caller: &dyn Caller, query: &Query) -> Result<Vec<Piece>> {
 }
 
 pub fn review(caller: &dyn Caller, task: &Task, code: &str, finding: &str) -> Result<Vec<Piece>> {
-    let code = fenced(&clip(code, caller.prompts().profile.pick(2000, 20_000)), "python");
+    let code = in_fence("python", clip(code, caller.prompts().profile.pick(2000, 20_000)).trim_end());
     let variables = json!({"statement": task.statement, "code": code, "finding": finding});
     Ok(pieces_of(&ask(caller, Role::TutorReviewer, variables, 0)?))
 }

@@ -59,13 +59,6 @@ pub fn dedent(code: &str) -> String {
     lines.flat_map(|line| [line.strip_prefix(margin).unwrap_or(line), "\n"]).collect()
 }
 
-/// In a fence that nothing in `code` can close.
-pub fn fenced(code: &str, language: &str) -> String {
-    let longest = code.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", code.trim_end())
-}
-
 /// Without a last sentence that only announces the code after it.
 pub fn without_lead_in(words: &str) -> &str {
     let last_break = || pattern!(r"\n|[.!?] ").find_iter(words).last().map_or(0, |end| end.end());

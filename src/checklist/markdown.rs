@@ -1,6 +1,6 @@
 //! Markdown in which outside text stays text.
 
-use crate::text::{inert, pattern, title};
+use crate::text::{in_fence, inert, pattern, title};
 
 pub fn page(heading: &str, sections: &[(&str, String)]) -> String {
     let filled = sections.iter().filter(|(_, body)| !body.is_empty());
@@ -19,7 +19,5 @@ pub fn plain(text: &str) -> String {
 }
 
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", inert(text))
+    in_fence(language, &inert(text))
 }

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::MAX_JOBS;
 use super::roles::refuse_unknown;
-use super::{Config, globs};
+use super::{Config, MAX_JOBS, globs};
 use crate::error::{Error, Result};
 
 const LONGEST_NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);

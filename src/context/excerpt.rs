@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::path::RelPath;
 use crate::syntax::{Language, all_items, items_of};
-use crate::text::{counted, estimate_tokens, title};
+use crate::text::{counted, estimate_tokens, in_fence, title};
 
 #[derive(Debug, Clone)]
 pub struct Excerpt {
@@ -125,10 +125,8 @@ impl fmt::Display for Excerpt {
             Extent::Part => format!(", lines {} to {}", self.lines.start + 1, self.lines.end),
             Extent::Signatures => ", signatures only".to_owned(),
         };
-        let longest_run = self.text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
         let tag = Language::of(&self.path).map_or("", Language::tag);
-        write!(formatter, "{}{note}:\n{fence}{tag}\n{}\n{fence}", self.path, self.text)
+        write!(formatter, "{}{note}:\n{}", self.path, in_fence(tag, &self.text))
     }
 }
 

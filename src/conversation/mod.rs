@@ -22,7 +22,6 @@ use crate::store::{Conversation, Failure, Party, SavedMessage, Store};
 
 const MAX_TURNS_AT_ONCE: usize = 3;
 const MAX_MESSAGES: usize = 1000;
-const MAX_LEARNER_CHARS: usize = 60;
 /// So many of the latest messages are given to a turn, which trims them further to its model's window.
 const REMEMBERED_MESSAGES: usize = 100;
 
@@ -69,13 +68,7 @@ impl Conversations {
 
     /// A lesson for this learner, or else a chat.
     pub fn begin(&self, learner: Option<&str>) -> Result<Conversation> {
-        let learner = learner.map(str::trim);
-        let fits = |name: &str| (1..=MAX_LEARNER_CHARS).contains(&name.chars().count());
-        if learner.is_some_and(|name| !fits(name) || name.contains(char::is_control)) {
-            return Err(Error::usage(format!("a learner's name has 1 to {MAX_LEARNER_CHARS} characters, on one line"))
-                .hint("give such a name, or leave it out"));
-        }
-        self.store.add_conversation(learner)
+        self.store.add_conversation(learner.map(crate::tutor::valid_name).transpose()?)
     }
 
     pub fn find(&self, id: i64) -> Result<Conversation, Refusal> {

@@ -2,8 +2,8 @@
 
 use super::learner::Score;
 use super::marking::Finding;
-use crate::agents::tutor_text::{Piece, fenced};
-use crate::text::{inert, pattern, title};
+use crate::agents::tutor_text::Piece;
+use crate::text::{in_fence, inert, pattern, title};
 
 #[derive(Default)]
 pub struct Answer {
@@ -42,7 +42,7 @@ impl Answer {
         let heading = self.heading.iter().map(|heading| format!("### {}", escaped(&inert(heading))));
         let pieces = self.pieces.iter().map(|piece| match piece {
             Piece::Words(words) => inert(words).lines().map(escaped).collect::<Vec<_>>().join("  \n"),
-            Piece::Code(code) => fenced(&inert(code), "python"),
+            Piece::Code(code) => in_fence("python", inert(code).trim_end()),
         });
         heading.chain(pieces).collect::<Vec<_>>().join("\n\n")
     }

@@ -96,11 +96,11 @@ pub fn respond(settings: Settings, name: &str, earlier: &[Message], turn: Turn, 
     }
 }
 
-fn valid_name(name: &str) -> Result<&str> {
+pub fn valid_name(name: &str) -> Result<&str> {
     let name = name.trim();
     if name.is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
-        return Err(Error::usage("the learner's name is not valid")
-            .hint(format!("use 1 to {MAX_NAME_CHARS} characters, on one line")));
+        return Err(Error::usage(format!("a learner's name has 1 to {MAX_NAME_CHARS} characters, on one line"))
+            .hint("give such a name, or leave it out"));
     }
     Ok(name)
 }
