@@ -94,6 +94,16 @@ impl Intent {
             .is_match(&self.affirmed)
     }
 
+    /// New tests, and no change to those that exist.
+    pub fn only_adds_tests(&self) -> bool {
+        const CHANGES: &str =
+            "fix updat chang adjust adapt correct edit modif amend expect instead fixture helper import";
+        self.begins_with(&["add", "append", "write", "create"])
+            && self.asks_for_tests()
+            && !self.asks_removal()
+            && !self.says(&CHANGES.split(' ').collect::<Vec<_>>())
+    }
+
     pub fn names(&self, name: &str) -> bool {
         // The name of an `impl Trait for Type` has several words.
         name.split([' ', '<', ':'])
@@ -178,6 +188,15 @@ mod tests {
             Where is the typo, and correct it?|Is it time to rename a.py?|When it is empty, return 0?|";
         questions.split('|').for_each(|words| assert!(Intent::of(words).is_plain_question(), "{words}"));
         requests.split('|').for_each(|words| assert!(!Intent::of(words).is_plain_question(), "{words}"));
+    }
+
+    #[test]
+    fn adding_tests_is_told_from_changing_them() {
+        let adding = "Add a test for empty input|Write unit tests for parse(), without changing the others";
+        let changing =
+            "Update the tests|Add a test and fix the old one|Add tests, and remove test_a|Add a case to test_a";
+        adding.split('|').for_each(|words| assert!(Intent::of(words).only_adds_tests(), "{words}"));
+        changing.split('|').for_each(|words| assert!(!Intent::of(words).only_adds_tests(), "{words}"));
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! What needs a person's permission. `--yes` never grants it.
 
 use super::Engine;
-use crate::checklist::TaskId;
+use crate::checklist::{Task, TaskId};
 use crate::error::{Error, Result};
 use crate::gate::Protection;
+use crate::intent::Intent;
 use crate::path::RelPath;
 use crate::question::{Answer, QuestionKind};
 use crate::rules::Class;
@@ -79,7 +80,12 @@ impl Engine<'_> {
     /// The protected files that the plan means to change.
     pub(super) fn protected_targets(&self, run: &Run) -> Result<Vec<RelPath>> {
         let protection = Protection::new(run, &self.settings)?;
-        let mut paths: Vec<RelPath> = run.pending().filter_map(|state| state.task.path()).collect();
+        let target = |task: &Task| {
+            let is_free =
+                |path: &RelPath| protection.takes_new_tests(path) && Intent::of(&task.description).only_adds_tests();
+            task.path().filter(|path| !is_free(path))
+        };
+        let mut paths: Vec<RelPath> = run.pending().filter_map(|state| target(&state.task)).collect();
         paths.retain(|path| self.workspace.exists(path) && protection.covers(path));
         paths.sort();
         paths.dedup();

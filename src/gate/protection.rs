@@ -10,7 +10,7 @@ use crate::config::{Settings, globs};
 use crate::error::Result;
 use crate::path::RelPath;
 use crate::run::Run;
-use crate::syntax::{Item, ItemKind, all_items, items_of};
+use crate::syntax::{Item, ItemKind, Language, all_items, items_of};
 use crate::text::{mentions, pattern};
 
 const CHECK_CONFIGURATION: &str = concat!(
@@ -66,6 +66,11 @@ impl Protection {
     /// Whether an existing file is protected as a whole.
     pub fn covers(&self, path: &RelPath) -> bool {
         self.reason(path, true).is_some()
+    }
+
+    /// Whether a protected file still takes new test functions, which only a parser can tell from other changes.
+    pub fn takes_new_tests(&self, path: &RelPath) -> bool {
+        self.reason(path, true) == Some(OLD_TEST) && Language::of(path).is_some()
     }
 
     /// Whether the user lets this file be changed, and it has a say in which tests run.

@@ -121,6 +121,20 @@ fn approving_a_plan_lifts_the_protection_that_it_lists_for_that_run() {
 }
 
 #[test]
+fn a_plan_that_only_adds_a_test_leaves_the_old_ones_protected() {
+    const OLD: &str = "def test_one():\n    assert 1 == 1\n";
+    let project = Project::large();
+    project.write("test_a.py", OLD).write("agent.toml", "check = 'true'");
+    project.model.always("planner", plan(&[with(edit_task("test_a.py"), "description", "Add a test for zero")]));
+    project.model.always("code_refactor", edit("    assert 1 == 1", "    pass"));
+    project.cli(&["run", "Cover zero"]).exits(3);
+    assert!(open_question(&project)["text"].as_str().unwrap().starts_with("Run this plan?"));
+    project.answer("all");
+    assert_mentions(&project.cli(&["resume"]).stderr, &["test_a.py is protected"]);
+    assert_eq!(project.read("test_a.py"), OLD);
+}
+
+#[test]
 fn yes_never_lifts_a_protection() {
     each_profile(|project| {
         plan_to_edit_a_test(project);
