@@ -29,7 +29,7 @@ pub struct Undone {
 /// Where the work is undone already, this puts it back. `force` overwrites later edits that overlap it.
 pub fn undo(settings: &Settings, run: &Run, task: Option<TaskId>, force: bool) -> Result<Undone> {
     refuse_unless_undoable(run, task)?;
-    let Site { store, workspace, warnings, lock: _lock } = Site::open(settings, &run.workspace)?;
+    let Site { store, workspace, mut warnings, lock: _lock } = Site::open(settings, &run.workspace)?;
     let mut run = store.find_run(Some(&run.id), workspace.root())?;
     let is_unfinished = |last: &mut Undo| force && !last.left.is_empty() && task.is_none_or(|id| last.tasks == [id]);
     let unfinished = run.undos.pop_if(is_unfinished);
@@ -58,6 +58,8 @@ pub fn undo(settings: &Settings, run: &Run, task: Option<TaskId>, force: bool) -
     run.undos.extend(undone.then(|| Undo { tasks: tasks.clone(), changes, left: conflicts.clone() }));
     run.kept.extend(kept.iter().cloned());
     store.save(&run, &[Event::Undone { tasks: tasks.clone(), undone }])?;
+    let branch = run.branch().filter(|_| undone);
+    warnings.extend(branch.map(|name| format!("undo moves no branch, so any commits on {name} stay there")));
     Ok(Undone { run: run.id, undone, tasks, files, conflicts, kept, warnings })
 }
 

@@ -34,6 +34,16 @@ fn each_accepted_task_is_one_commit_and_the_checkout_stays_where_it_is() {
 }
 
 #[test]
+fn undo_leaves_the_branch_and_says_so() {
+    let project = Project::new();
+    project.write("a.txt", TEXT).init_repository();
+    let branch = commit_two_tasks(&project, &[]);
+    assert_mentions(&project.cli(&["undo"]).exits(0).stderr, &[&branch]);
+    assert_eq!(project.read("a.txt"), TEXT);
+    assert_eq!(changed(&project, &branch), "M\ta.txt\nA\tnew/b.txt");
+}
+
+#[test]
 fn the_users_uncommitted_work_stays_off_the_branch() {
     let project = Project::new();
     project.write("a.txt", TEXT).write("edited.txt", "old\n").init_repository();
