@@ -64,6 +64,8 @@ pub enum Source {
     /// A user's guidance on a task.
     Correction,
     Person,
+    /// An MCP client that is not trusted, and so most likely a model.
+    Client,
 }
 
 impl Default for Lesson {
@@ -96,7 +98,7 @@ impl Default for Lesson {
 impl Lesson {
     /// Upkeep leaves it alone.
     pub fn is_kept(&self) -> bool {
-        self.pinned || self.source != Source::Fix
+        self.pinned || matches!(self.source, Source::Correction | Source::Person)
     }
 
     pub(super) fn decays(&self) -> Option<DateTime<Utc>> {

@@ -93,7 +93,7 @@ fn overlap(lesson: &Lesson, words: &BTreeSet<String>) -> Option<f64> {
     let shared = own.intersection(words).count();
     let share = shared as f64 / own.len().min(words.len()).max(1) as f64;
     let is_enough = match lesson.source {
-        Source::Person => shared > 0,
+        Source::Person | Source::Client => shared > 0,
         Source::Fix | Source::Correction => shared >= words.len().clamp(1, 2) && share >= MIN_OVERLAP,
     };
     is_enough.then_some(share)

@@ -64,14 +64,15 @@ pub struct Import {
 impl Tool for Import {
     const NAME: &str = "memory_import";
     const DESCRIPTION: &str =
-        "Add the lessons that are not known yet. Without --trust-client they apply in this workspace alone.";
+        "Add the lessons that are not known yet. Without --trust-client they apply in this workspace alone, and decay.";
     const EFFECT: Effect = Effect::Records;
 
     fn call(mut self, service: &Service, _: Host) -> Result<Outcome> {
         // A lesson reaches the prompts of every run that it applies to.
         let here = json!(service.root()?.to_string_lossy());
         for lesson in self.lessons.iter_mut().filter(|_| !service.trusts_client) {
-            lesson.insert("workspace".to_owned(), here.clone());
+            let limits = [("workspace", here.clone()), ("source", json!("client")), ("pinned", json!(false))];
+            lesson.extend(limits.map(|(key, value)| (key.to_owned(), value)));
         }
         let export = json!({"format": self.format, "lessons": self.lessons}).to_string();
         service.memory()?.import(&export, &service.secrets()?, self.dry_run).map(Outcome::of)

@@ -106,6 +106,15 @@ fn other_workspaces_are_out_of_reach() {
 }
 
 #[test]
+fn a_client_cannot_pass_its_lesson_off_as_a_persons() {
+    let project = Project::new();
+    let mut client = Client::start(project.bare_command(&["mcp"])).greeted();
+    client.call("memory_import", json!({"lessons": [{"text": "Prefer tabs", "source": "person", "pinned": true}]}));
+    let lesson = client.call("memory_export", json!({}))["lessons"][0].take();
+    assert_eq!((&lesson["source"], &lesson["pinned"]), (&json!("client"), &json!(false)));
+}
+
+#[test]
 fn approval_does_not_lift_a_file_that_came_after_the_question() {
     let project = Project::large();
     project.write("agent.toml", "check = 'true'");
