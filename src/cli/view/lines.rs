@@ -4,8 +4,9 @@ use console::{StyledObject, style};
 
 use super::summary::{duration, task_line};
 use crate::events::{Event, Stage};
+use crate::gate::failed_tests;
 use crate::run::label;
-use crate::text::{counted, inert, title};
+use crate::text::{counted, inert, pattern, title};
 
 const MAX_DIFF_LINES: usize = 60;
 const MAX_DETAIL_LINES: usize = 4;
@@ -143,12 +144,17 @@ pub fn describe(event: &Event) -> Option<String> {
     })
 }
 
-/// The last lines of some output, indented.
+/// The last telling lines of some output, indented. Some runners end without naming what failed.
 fn details(text: &str) -> String {
+    let is_noise = pattern!(r"^    at |^\s*(?:Start at|Duration|Time:|Snapshots:|Ran all test suites)");
     let lines: Vec<&str> =
-        text.lines().filter(|line| line.contains(char::is_alphanumeric) && !line.starts_with("    at ")).collect();
+        text.lines().filter(|line| line.contains(char::is_alphanumeric) && !is_noise.is_match(line)).collect();
     let last = &lines[lines.len().saturating_sub(MAX_DETAIL_LINES)..];
-    last.iter().map(|line| format!("\n    {}", paint(&title(line, 200)).dim())).collect()
+    let failed = Vec::from_iter(failed_tests(text).unwrap_or_default());
+    let is_named = |name: &String| last.iter().any(|line| line.contains(name));
+    let names = (!failed.iter().all(is_named)).then(|| format!("failing: {}", failed.join(", ")));
+    let shown = names.as_deref().into_iter().chain(last.iter().copied());
+    shown.map(|line| format!("\n    {}", paint(&title(line, 200)).dim())).collect()
 }
 
 fn coloured_diff(diff: &str) -> String {
@@ -167,4 +173,18 @@ fn coloured_diff(diff: &str) -> String {
         shown += &format!("    … {} more; see `loopwright show --diff`\n", counted(more, "line"));
     }
     shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rejection_names_the_failing_tests_and_no_timings() {
+        let vitest = " FAIL  a.test.ts > joins\nAssertionError: no\n 1| a\n 2| b\n Test Files  1 failed (1)\n\
+            Tests  1 failed | 1 passed (2)\n   Start at  10:00:00\n   Duration  301ms\n";
+        let shown = details(vitest);
+        assert!(shown.contains("failing: a.test.ts > joins") && !shown.contains("301ms"), "{shown}");
+        assert!(!details("FAILED t.py::a - assert 1\n1 failed in 0.03s\n").contains("failing:"));
+    }
 }
