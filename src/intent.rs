@@ -99,7 +99,7 @@ impl Intent {
         const CHANGES: &str =
             "fix updat chang adjust adapt correct edit modif amend expect instead fixture helper import";
         self.begins_with(&["add", "append", "write", "create"])
-            && self.asks_for_tests()
+            && Self::of(&self.affirmed.replace("test_", "")).asks_for_tests()
             && !self.asks_removal()
             && !self.says(&CHANGES.split(' ').collect::<Vec<_>>())
     }
