@@ -69,12 +69,16 @@ impl Vocabulary {
         for (speaker, content) in turns.chain([("assistant".to_owned(), None)]) {
             match self.format {
                 ChatFormat::ChatMl { start, end } => {
-                    // An empty thought tells Qwen 3 to answer at once.
-                    let opening =
-                        if self.tokenizer.token_to_id("<think>").is_some() { "<think>\n\n</think>\n\n" } else { "" };
-                    tokens.extend([vec![start], text(&format!("{speaker}\n{}", content.unwrap_or(opening)))?].concat());
-                    if content.is_some() {
-                        tokens.extend([vec![end], text("\n")?].concat());
+                    tokens
+                        .extend([vec![start], text(&format!("{speaker}\n{}", content.unwrap_or_default()))?].concat());
+                    let thought = self.tokenizer.token_to_id("<think>").zip(self.tokenizer.token_to_id("</think>"));
+                    match (content, thought) {
+                        (Some(_), _) => tokens.extend([vec![end], text("\n")?].concat()),
+                        // An empty thought tells Qwen 3 to answer at once. As text, its marks would be spelt out.
+                        (None, Some((open, close))) => {
+                            tokens.extend([vec![open], text("\n\n")?, vec![close], text("\n\n")?].concat());
+                        }
+                        (None, None) => {}
                     }
                 }
                 ChatFormat::Llama3 { text_start, header_start, header_end, end } => {
