@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::view::Console;
+use super::view::{Console, wrap};
 use super::{Common, open_store, output};
 use crate::engine::Host;
 use crate::error::{Error, Kind, Result};
@@ -113,7 +113,7 @@ impl Lesson<'_> {
                 "learner": self.progress()?,
             }));
         } else {
-            output::print(&answer.plain());
+            output::print(&wrap::to_fit(&console::Term::stdout(), &answer.plain()));
         }
         self.earlier.extend([Message::new(Speaker::User, line), Message::new(Speaker::Assistant, answer.plain())]);
         Ok(())

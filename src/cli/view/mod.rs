@@ -9,7 +9,7 @@ pub mod review;
 mod spending;
 mod summary;
 mod turns;
-mod wrap;
+pub mod wrap;
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};

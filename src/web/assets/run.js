@@ -38,8 +38,13 @@ function heading(run) {
   return [
     el("div", "row title", el("h1", "grow", run.objective), el("div", "row", ...actions(run))),
     el("p", "facts", statusPill(run), time(run.started), ...facts.map((fact) => !!fact && el("span", "", fact))),
-    outcome !== "" && el("p", "verdict lines", outcome),
+    outcome !== "" && el("p", "verdict lines", ...withCode(outcome)),
   ];
+}
+
+/** @param {string} text that names commands between backquotes */
+function withCode(text) {
+  return text.split(/`([^`\n]+)`/).map((part, place) => (place % 2 ? el("code", "", part) : part));
 }
 
 /** @param {{tasks: Task[], active: number[], status: Status}} state */
