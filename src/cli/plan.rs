@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use super::run::Objective;
+use super::run::{Objective, read_checklist};
 use super::view::{Console, task_line};
 use super::{Common, output};
-use crate::agents::planner::read_checklist;
 use crate::checklist::{Checklist, Document, Task, analyze};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -53,10 +52,7 @@ impl Plan {
                 .hint(format!("give an objective, or leave out {flag} to analyze the plan as it is")));
         }
         if let Some(file) = &self.checklist {
-            let checklist = read_checklist(&read_input(file)?, settings.config.limits.tasks).map_err(|why| {
-                Error::usage(format!("the checklist {} is not valid: {why}", file.display())).hint("mend it")
-            })?;
-            return print_analysis(&checklist, self.jobs, format);
+            return print_analysis(&read_checklist(file, settings.config.limits.tasks)?, self.jobs, format);
         }
         let new = self.objective.read()?;
         let run = if is_new {

@@ -124,7 +124,7 @@ impl Run {
     }
 }
 
-fn read_checklist(file: &Path, max_tasks: usize) -> Result<Checklist> {
+pub fn read_checklist(file: &Path, max_tasks: usize) -> Result<Checklist> {
     let checklist = crate::agents::planner::read_checklist(&read_input(file)?, max_tasks);
     checklist.map_err(|why| {
         Error::usage(format!("the checklist {} is not valid: {why}", file.display()))

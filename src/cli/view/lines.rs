@@ -51,8 +51,8 @@ pub fn describe(event: &Event) -> Option<String> {
             paint(&format!("  source: {}", title(&source.to_string(), 200))).dim().to_string()
         }
         Event::PlanDrafted(draft) => return super::reflection::draft(draft),
-        Event::PlanCritiqued(critique) => format!("\n{}", super::reflection::critique(critique)?),
-        Event::Reviewed(review) => format!("\n{}", super::review::findings(review)?),
+        Event::PlanCritiqued(critique) => format!("\n{}", super::reflection::critique(critique)),
+        Event::Reviewed(review) => format!("\n{}", super::review::findings(review)),
         Event::InstructionAdded { text } => format!("  from now on: {}", inert(&title(text, 300))),
         Event::QuestionAnswered { answer, by_default: true, .. } => {
             paint(&format!("  nobody answered, so the default applies: {}", title(answer, 200))).yellow().to_string()

@@ -10,8 +10,8 @@ pub fn draft(draft: &Draft) -> Option<String> {
         .then(|| format!("{}: {}", heading(draft), counted(draft.plan.tasks.len(), "task")))
 }
 
-pub fn critique(critique: &Critique) -> Option<String> {
-    Some(verdict(critique, 300))
+pub fn critique(critique: &Critique) -> String {
+    verdict(critique, 300)
 }
 
 /// Every draft in full, each with its critique.

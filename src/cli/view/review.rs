@@ -7,8 +7,8 @@ use crate::text::{counted, inert};
 
 const MAX_NAMES: usize = 12;
 
-pub fn findings(review: &Review) -> Option<String> {
-    Some(inert(&account("Review", review)))
+pub fn findings(review: &Review) -> String {
+    inert(&account("Review", review))
 }
 
 pub fn report(review: &Review) -> String {

@@ -34,6 +34,7 @@ fn a_run_is_started_answered_watched_and_undone() {
     page.sees(".question", &format!("Which language? {MARKUP}"));
     page.type_into(".question input", &format!("Swedish{ENTER}"));
     page.sees("#view header", "Verified");
+    page.sees(".verdict code", "grep hej greeting.txt");
     assert_eq!((project.read("greeting.txt").as_str(), page.count(".question")), ("hej\n", 0));
     assert_mentions(&project.model.prompts("code_writer")[1], &["Swedish"]);
     page.sees(".checklist", "after 1");
