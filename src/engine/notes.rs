@@ -6,6 +6,16 @@ use crate::error::Result;
 use crate::events::Event;
 use crate::question::{Note, NoteKind};
 use crate::run::{Run, TaskState};
+use crate::store::Store;
+use crate::text::title;
+
+/// For a run that has ended, and so takes no more.
+pub(super) fn warn_of_unheard(store: &Store, run: &Run) -> Result<()> {
+    store.notes_after(&run.id, run.last_note)?.iter().try_for_each(|note| {
+        let message = format!("the run ended before it could take up your addition: {}", title(&note.text, 1000));
+        store.record(&run.id, &Event::Warning { message })
+    })
+}
 
 impl Engine<'_> {
     /// Whether there were any new ones.

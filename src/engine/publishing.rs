@@ -1,6 +1,7 @@
 //! Tells people who are not watching: the report, and notifications. Neither can fail a run.
 
 use super::Engine;
+use super::notes::warn_of_unheard;
 use super::report::{report_path, save_report, verdict};
 use crate::config::{Occasion, Settings};
 use crate::events::Event;
@@ -20,6 +21,9 @@ pub(super) fn publish(store: &Store, settings: Option<&Settings>, run: &Run) {
         Status::Failed => Occasion::Failed,
         _ => Occasion::Paused,
     };
+    if run.status.has_ended() {
+        let _ = warn_of_unheard(store, run);
+    }
     let saved = save_report(store, run);
     let reason = run.reason.as_ref().map(|reason| format!("\n{}", title(reason, 300))).unwrap_or_default();
     let message = format!("{}\n{}{reason}", heading(run), verdict(run));

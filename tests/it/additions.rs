@@ -53,6 +53,16 @@ fn they_can_be_typed_at_a_tasks_question() {
 }
 
 #[test]
+fn a_run_that_ends_without_hearing_them_says_so() {
+    let project = project();
+    project.cli(&["run", "Write two files"]).exits(3);
+    tell_both(&project);
+    project.answer("no");
+    project.cli(&["resume"]).exits(1).mentions(&["ended before", RULE, "Write c.txt"]);
+    project.cli(&["show", "--report"]).mentions(&["ended before", RULE]);
+}
+
+#[test]
 fn what_cannot_be_heard_is_refused() {
     let project = project();
     project.cli(&["tell", RULE]).exits(2);
