@@ -50,17 +50,19 @@ pub fn ends_in_question_mark(words: &str) -> bool {
 }
 
 /// The sentences about one of several files. Each belongs to the first file that it names, or
-/// else to the file before; those before any file belong to all.
+/// else to the file before; those before any file belong to all. A file that is never named first gets those that name it.
 pub fn about(words: &str, file: &RelPath, among: &[RelPath]) -> Option<String> {
     let (mut subject, mut own, mut has_own) = (None, String::new(), false);
-    for sentence in pattern!(r"(?s).+?(?:[.!?;]\s+|[。！？]|\n+|$)").find_iter(words).map(|found| found.as_str()) {
+    let sentences = || pattern!(r"(?s).+?(?:[.!?;]\s+|[。！？]|\n+|$)").find_iter(words).map(|found| found.as_str());
+    for sentence in sentences() {
         subject = files(sentence).into_iter().find(|path| among.contains(path)).or(subject);
         has_own |= subject.as_ref() == Some(file);
         if subject.as_ref().is_none_or(|subject| subject == file) {
             own.push_str(sentence);
         }
     }
-    has_own.then(|| own.trim().to_owned())
+    let own = if has_own { own } else { sentences().filter(|sentence| files(sentence).contains(file)).collect() };
+    Some(own.trim().to_owned()).filter(|own| !own.is_empty())
 }
 
 #[cfg(test)]

@@ -1,20 +1,31 @@
-"""Loads a module, and starts it if it is a script. Exits 1 at a fault that no missing input or package explains."""
+"""Loads a module, and starts it if it is a script. Exits 1 at a fault that no missing input or package explains.
+Otherwise its last line lists what the script and the functions gave for a few inputs."""
+
+from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
+import copy
+import hashlib
 import importlib
 import importlib.util
 import inspect
+import io
 import runpy
+import signal
 import symtable
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
 FAULTS = (NameError, TypeError, AttributeError, ImportError, SyntaxError, RecursionError)
 ROOT = Path.cwd()
+INPUTS = ((7, 2, 5), (0, 0, 0), ("Ab cd", "b", "c"), ([3, 1, 2, 3], 2, 1))
+SAMPLE = Path("loopwright-sample.txt")
 
 
 def load(path: Path) -> ModuleType:
@@ -70,10 +81,37 @@ def bind_calls(path: Path, module: ModuleType) -> None:
                 raise TypeError(f"the call to {called.__name__}: {error}") from None
 
 
-def examine(path: Path) -> None:
+def examine(path: Path, functions: list[Callable[..., object]]) -> None:
     module = load(path)
     resolve_names(path, module)
     bind_calls(path, module)
+    own = (it for _, it in inspect.getmembers(module, inspect.isfunction) if it.__module__ == module.__name__)
+    functions.extend(own)
+
+
+def observe(work: Callable[[], object]) -> str | None:
+    """A digest of what it returns and prints, unless it does neither."""
+    printed = io.StringIO()
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        with contextlib.redirect_stdout(printed):
+            result = work()
+    except BaseException:
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    seen = f"{'' if result is None else repr(result)}{printed.getvalue()}"
+    return hashlib.sha256(ascii(seen).encode()).hexdigest()[:6] if seen and " at 0x" not in seen else None
+
+
+def call(function: Callable[..., object], values: tuple[object, ...]) -> object:
+    needed = sum(it.default is it.empty for it in inspect.signature(function).parameters.values())
+    return function(*copy.deepcopy(values[:needed])) if needed else None
+
+
+def start(path: Path, arguments: list[str]) -> None:
+    sys.argv = [str(path), *arguments]
+    runpy.run_path(str(path), run_name="__main__")
 
 
 def attempt(work: Callable[[], object]) -> None:
@@ -88,10 +126,17 @@ def attempt(work: Callable[[], object]) -> None:
 
 
 def main(path: Path) -> None:
+    functions: list[Callable[..., object]] = []
     sys.argv = [str(path)]
-    attempt(lambda: examine(path))
-    if b"__main__" in path.read_bytes() and not (path.parent / "__init__.py").exists():
-        attempt(lambda: runpy.run_path(str(path), run_name="__main__"))
+    attempt(lambda: examine(path, functions))
+    is_script = not (path.parent / "__init__.py").exists()
+    if is_script and b"__main__" in path.read_bytes():
+        attempt(lambda: start(path, []))
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    SAMPLE.write_text("one two\nthree\n")
+    calls = [partial(call, function, values) for function in functions[:8] for values in INPUTS]
+    starts = [partial(start, path, [argument]) for argument in ("7", str(SAMPLE)) if is_script]
+    print(f"\n{[seen for work in calls + starts if (seen := observe(work))]}", file=sys.__stdout__)
 
 
 main(ROOT / sys.argv[1])

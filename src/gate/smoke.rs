@@ -9,6 +9,8 @@ pub struct SmokeTest {
     pub fault: &'static str,
     /// Otherwise a failure may only mean that the file is for a browser or a bundler, unless it passed before.
     pub judges_new_file: bool,
+    /// Where it finds no fault, its last line lists what the code gave for some inputs.
+    pub observes: bool,
 }
 
 const LOAD_JAVASCRIPT: &str =
@@ -36,5 +38,5 @@ pub fn smoke_test_for(path: &RelPath, python: &str) -> Option<SmokeTest> {
         _ if path.name() == "Makefile" => (format!("make -n -f {quoted}"), "no longer works", false),
         _ => return None,
     };
-    Some(SmokeTest { command, fault, judges_new_file })
+    Some(SmokeTest { command, fault, judges_new_file, observes: path.extension() == "py" && !path.is_test() })
 }

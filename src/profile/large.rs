@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::tuning::{ReplyTokens, Shown, Tuning};
-use super::{Removed, Strategy, Way, as_planned};
+use super::{Miss, Removed, Strategy, Way, as_planned};
 use crate::checklist::{Agent, Checklist, Task, WorkKind};
 use crate::context::Hit;
 use crate::edit::Neighbour;
@@ -99,7 +99,7 @@ impl Strategy for Large {
         None
     }
 
-    fn likely_miss(&self, _: &Workspace, _: &Run, _: &TaskState, _: &[Change]) -> Result<Option<String>> {
+    fn likely_miss(&self, _: &Workspace, _: &Run, _: &TaskState, _: &[Change]) -> Result<Option<Miss>> {
         Ok(None)
     }
 

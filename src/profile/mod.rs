@@ -30,6 +30,13 @@ pub enum Way {
     Operations,
 }
 
+/// Why a change misses its task.
+pub enum Miss {
+    Fault(String),
+    /// It only adds tests, to a file in which no runner looks for them.
+    BelongsIn(RelPath),
+}
+
 pub fn strategy_for(profile: Profile) -> &'static dyn Strategy {
     match profile {
         Profile::Small => &small::Small,
@@ -82,7 +89,7 @@ pub trait Strategy: Sync {
         run: &Run,
         state: &TaskState,
         changes: &[Change],
-    ) -> Result<Option<String>>;
+    ) -> Result<Option<Miss>>;
 
     /// A file for which a repair would be more of the same.
     fn exhausted_file<'r>(&self, run: &'r Run) -> Option<&'r RelPath>;

@@ -129,7 +129,7 @@ impl Run {
                 (CriterionState::Shown, self.check.as_ref().map(|it| format!("`{it}` passes")))
             }
             Some(judged) if is_done || judged.state == CriterionState::Unmet => (judged.state, judged.evidence),
-            _ if is_done => (CriterionState::Reviewed, None),
+            _ if is_done => (CriterionState::Reviewed, Some("by its worker alone".to_owned())),
             _ => (CriterionState::Unmet, None),
         };
         vec![Standing { text: title(&self.objective, 1000), state, evidence }]

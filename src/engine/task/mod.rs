@@ -26,7 +26,7 @@ use super::questions::Questions;
 use super::record::{Log, Record};
 use super::research::Research;
 use super::tool_loop::{Rejected, Toolbox};
-use super::verify::{Gate, Rejection};
+use super::verify::{Candidates, Gate, Rejection};
 use super::work_area::{Attempt, Proposal, WorkArea};
 use crate::agents::command::Command;
 use crate::checklist::TaskId;
@@ -121,8 +121,14 @@ impl TaskRunner<'_> {
     }
 
     /// Remembers a command that waits for permission, so that the answer applies to that very command.
-    fn submit(&self, attempt: &mut Attempt, state: &TaskState, proposal: &Proposal) -> Result<Option<Rejection>> {
-        let verdict = self.gate.submit(attempt, state, proposal);
+    fn submit(
+        &self,
+        attempt: &mut Attempt,
+        state: &TaskState,
+        proposal: &Proposal,
+        candidates: &mut Candidates,
+    ) -> Result<Option<Rejection>> {
+        let verdict = self.gate.submit(attempt, state, proposal, candidates);
         let awaited = match (&verdict, proposal) {
             (Err(error), Proposal::Command(command)) if error.kind == Kind::Parked => Some(command.clone()),
             (Err(_), _) => return verdict,
@@ -148,15 +154,17 @@ impl TaskRunner<'_> {
     }
 
     fn try_each(&self, state: &TaskState, worker: &mut Worker, retries: &mut Retries) -> Result<Option<Rejection>> {
-        let (mut meant_removals, mut awaited) = (BTreeSet::new(), state.awaited_command.clone());
+        let mut meant_removals = BTreeSet::new();
+        let as_proposal = |script| Proposal::Command(Command { script, removes: state.awaited_removals.clone() });
+        let mut awaited = state.awaited_command.clone().map(as_proposal);
         let mut lifted = self.record.lock().lifted.len();
         while let Some(number) = retries.next_attempt() {
             let (proposal, rejected) = self.area.transaction(|attempt| {
                 // The worker may reapply a rejected change, with the removals that it meant then.
                 attempt.meant_removals = std::mem::take(&mut meant_removals);
                 worker.tools.go_on(attempt)?;
-                let proposal = match awaited.take() {
-                    Some(script) => Ok(Proposal::Command(Command { script, removes: state.awaited_removals.clone() })),
+                let proposal = match awaited.take().or(retries.candidates.chosen.take()) {
+                    Some(proposal) => Ok(proposal),
                     None => match worker.propose(attempt, retries) {
                         Ok(proposal) => Ok(proposal),
                         Err(setback) => Err(setback.refusal()?),
@@ -170,7 +178,7 @@ impl TaskRunner<'_> {
                 let verdict = match (retries.verdict_on(alone.as_ref()), &proposal) {
                     (Some(rejection), Ok(Proposal::Edits(edits))) if !edits.is_empty() => Some(rejection.clone()),
                     (_, Err(problem)) => Some(Rejection::Refused(problem.clone())),
-                    (_, Ok(proposal)) => self.submit(attempt, state, proposal)?,
+                    (_, Ok(proposal)) => self.submit(attempt, state, proposal, &mut retries.candidates)?,
                 };
                 let Some(rejection) = verdict else {
                     self.lessons.learn_from_tries(&state.task, &retries.missteps, proposal.as_ref().ok());
@@ -189,8 +197,10 @@ impl TaskRunner<'_> {
             if says_done && matches!(rejected.rejection, Rejection::NoChange) && number == 1 {
                 return Ok(Some(rejected.rejection));
             }
-            let reason = clip(&rejected.rejection.reason(), 4000);
-            self.log.emit(Event::AttemptRejected { task: state.task.id, attempt: number, reason })?;
+            if !matches!(rejected.rejection, Rejection::Unconfirmed) {
+                let reason = clip(&rejected.rejection.reason(), 4000);
+                self.log.emit(Event::AttemptRejected { task: state.task.id, attempt: number, reason })?;
+            }
             retries.reject(proposal, rejected);
         }
         self.lessons.learn_from_tries(&state.task, &retries.missteps, None);

@@ -5,7 +5,7 @@ use crate::checklist::Agent;
 use crate::config::Config;
 use crate::engine::briefing::Misstep;
 use crate::engine::tool_loop::Rejected;
-use crate::engine::verify::Rejection;
+use crate::engine::verify::{Candidates, Rejection};
 use crate::engine::work_area::Proposal;
 use crate::error::Result;
 use crate::memory::Fault;
@@ -33,6 +33,7 @@ pub struct Retries {
     /// Without its proposal where that stood on what the worker's tool calls had written.
     rejected: Vec<(Option<Proposed>, Rejection)>,
     pub missteps: Vec<Misstep>,
+    pub candidates: Candidates,
     repeats: u32,
     max_attempts: u32,
     max_red: usize,
@@ -52,7 +53,10 @@ impl Retries {
         };
         // Where earlier tasks share the blame for a red check, a repair is likelier to help than more tries.
         let shares_blame = !state.is_repair && !run.changes().is_empty();
+        // A command with no other way to do its work may be one that is not to be run twice.
+        let is_comparable = !matches!(&route, Route::Effect { later, .. } if later.is_empty());
         Self {
+            candidates: if is_comparable { Candidates::open() } else { Candidates::default() },
             tuning,
             route,
             samples: 0,
@@ -66,11 +70,15 @@ impl Retries {
     }
 
     /// The number of the next attempt, from 1, unless they are spent.
-    pub fn next_attempt(&self) -> Option<u32> {
+    pub fn next_attempt(&mut self) -> Option<u32> {
         let made = self.rejected.len() as u32;
         let red = self.rejected.iter().filter(|(_, rejection)| rejection.is_red()).count();
         let is_futile = self.repeats >= MAX_REPEATS || red >= self.max_red;
-        (made < self.max_attempts && !is_futile).then_some(made + 1)
+        let is_spent = made >= self.max_attempts || is_futile;
+        if is_spent {
+            self.candidates.close();
+        }
+        (!is_spent || self.candidates.chosen.is_some()).then_some(made + 1)
     }
 
     /// What became of this proposal before.
@@ -86,11 +94,15 @@ impl Retries {
 
     pub fn reject(&mut self, proposed: Option<Proposed>, rejected: Rejected) {
         let Rejected { rejection, was_proposal, command, changes } = rejected;
+        self.samples += 1;
+        if matches!(rejection, Rejection::Unconfirmed) {
+            self.rejected.push((None, rejection));
+            return self.change_route();
+        }
         // What a page says must not reach later runs as a lesson.
         if was_proposal && !matches!(rejection, Rejection::NoChange) && !matches!(self.route, Route::Research(_)) {
             self.missteps.push(Misstep { fault: Fault::of(&rejection.reason()), command, changes });
         }
-        self.samples += 1;
         self.repeats += u32::from(self.verdict_on(proposed.as_ref()).is_some());
         // A model that gets little from a failed test's output mostly gets a fresh start instead.
         let is_telling = self.tuning.learns_from_rejection
@@ -99,6 +111,10 @@ impl Retries {
             || matches!(self.route, Route::Research(_));
         self.problem = is_telling.then(|| rejection.reason());
         self.rejected.push((proposed, rejection));
+        self.change_route();
+    }
+
+    fn change_route(&mut self) {
         if let Some(route) = self.other_route() {
             // It is not to blame for the faults of the last.
             (self.route, self.problem, self.repeats) = (route, None, 0);
@@ -107,6 +123,9 @@ impl Retries {
 
     fn other_route(&self) -> Option<Route> {
         let is_stuck = self.samples.is_multiple_of(SAMPLES_BEFORE_SWITCH);
+        if let Some((_, Rejection::Misplaced(path))) = self.rejected.last() {
+            return Some(Route::Code(Agent::CodeWriter, path.clone()));
+        }
         match &self.route {
             Route::Effect { later, .. } if is_stuck => Route::by_first_of(later),
             Route::Rename { path, .. } if self.samples > 1 => Some(Route::Code(Agent::CodeRefactor, path.clone())),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::candidates::{Behaviour, Candidates};
 use super::checks::Checks;
 use super::environment::Environment;
 use super::gaps::GapFinder;
@@ -20,8 +21,9 @@ use crate::engine::work_area::{Attempt, Proposal, WorkArea};
 use crate::error::{Refusable, Result, refuse};
 use crate::events::{Event, Stage};
 use crate::gate::{Guards, Protection, Stance, TextChange, removals, undeclared_loss, unmet};
-use crate::profile::Strategy;
-use crate::run::{Change, CheckResult, Purpose, Run, TaskState, TaskStatus};
+use crate::path::RelPath;
+use crate::profile::{Miss, Strategy};
+use crate::run::{Change, CheckResult, Entry, Purpose, Run, TaskState, TaskStatus};
 use crate::text::clip;
 use crate::workspace::Workspace;
 
@@ -30,6 +32,10 @@ use crate::workspace::Workspace;
 pub enum Rejection {
     Refused(String),
     NoChange,
+    /// It only adds tests, which belong in this file.
+    Misplaced(RelPath),
+    /// Nothing speaks against it, and it waits for another sample to agree.
+    Unconfirmed,
     /// It passed every layer but the objective's check.
     StillRed {
         changes: Vec<Change>,
@@ -45,7 +51,7 @@ impl Rejection {
     pub fn text_mut(&mut self) -> Option<&mut String> {
         match self {
             Self::Refused(text) | Self::StillRed { output: text, .. } => Some(text),
-            Self::NoChange => None,
+            Self::NoChange | Self::Misplaced(_) | Self::Unconfirmed => None,
         }
     }
 
@@ -53,6 +59,8 @@ impl Rejection {
         match self {
             Self::Refused(reason) => reason.clone(),
             Self::NoChange => "the reply changes nothing".to_owned(),
+            Self::Misplaced(path) => format!("tests belong in {path}"),
+            Self::Unconfirmed => "no other sample agrees with it".to_owned(),
             Self::StillRed { output, .. } => format!("the check fails:\n{output}"),
         }
     }
@@ -94,7 +102,13 @@ pub struct Gate<'h> {
 
 impl Gate<'_> {
     /// `None` means accepted.
-    pub fn submit(&self, attempt: &mut Attempt, state: &TaskState, proposal: &Proposal) -> Result<Option<Rejection>> {
+    pub fn submit(
+        &self,
+        attempt: &mut Attempt,
+        state: &TaskState,
+        proposal: &Proposal,
+        candidates: &mut Candidates,
+    ) -> Result<Option<Rejection>> {
         attempt.hold();
         self.log.stop_if_cancelled()?;
         let (run, id) = (self.record.state(), state.task.id);
@@ -168,22 +182,48 @@ impl Gate<'_> {
                 let is_proven = state.task.check.is_some()
                     || accepted.gain.is_some()
                     || (accepted.check.is_some() && run.baseline.as_ref().is_some_and(|check| !check.passed));
-                match if is_proven { None } else { self.sign_of_miss(attempt, &run, state)? } {
-                    Some(sign) => refused(sign),
+                match if is_proven { None } else { self.doubt(attempt, &run, state, proposal, candidates)? } {
                     None => self.accept(attempt, id, accepted).map(|()| None),
+                    doubt => Ok(doubt),
                 }
             }
         }
     }
 
     /// What evidence can be had where no check decides.
-    fn sign_of_miss(&self, attempt: &mut Attempt, run: &Run, state: &TaskState) -> Result<Option<String>> {
-        match self.strategy.likely_miss(&self.workspace, run, state, &attempt.changes())? {
-            None if self.strategy.tuning().needs_smoke_tests && must_end_green(run) => {
-                self.smoke.objection(attempt, run)
-            }
-            sign => Ok(sign),
+    fn doubt(
+        &self,
+        attempt: &mut Attempt,
+        run: &Run,
+        state: &TaskState,
+        proposal: &Proposal,
+        candidates: &mut Candidates,
+    ) -> Result<Option<Rejection>> {
+        let changes = attempt.changes();
+        match self.strategy.likely_miss(&self.workspace, run, state, &changes)? {
+            Some(Miss::Fault(fault)) => return Ok(Some(Rejection::Refused(fault))),
+            Some(Miss::BelongsIn(path)) => return Ok(Some(Rejection::Misplaced(path))),
+            // Nobody asked for anything to be run, or to be run twice.
+            None if self.strategy.tuning().needs_smoke_tests
+                && must_end_green(run)
+                && self.area.sandbox.is_sealed() => {}
+            None => return Ok(None),
         }
+        let observed = match self.smoke.observe(attempt, run) {
+            Ok(observed) => observed,
+            Err(setback) => return Ok(Some(Rejection::Refused(setback.refusal()?))),
+        };
+        let is_saved = !Change::entries(&changes).any(|entry| matches!(entry, Entry::Unsaved(_)));
+        if candidates.admits(proposal) || changes.is_empty() || !is_saved || !run.permits.is_empty() {
+            return Ok(None);
+        }
+        let files = changes.iter().filter(|change| !change.is_folder());
+        let files: Vec<_> = files.map(|change| TextChange::load(&self.workspace, change)).collect::<Result<_>>()?;
+        let behaviour = match state.routing.as_ref().and_then(|routing| routing.file.as_ref()) {
+            Some(_) => Behaviour::of_edit(&files, &observed),
+            None => Some(Behaviour::of_effect(&files)),
+        };
+        Ok(behaviour.map(|behaviour| candidates.add(proposal.clone(), behaviour)).map(|()| Rejection::Unconfirmed))
     }
 
     /// Makes the change if the guards let it pass.

@@ -1,5 +1,6 @@
 //! Everything that decides whether work stands: the environment, the checks, the linters, the gate and the verdict.
 
+mod candidates;
 mod checks;
 mod completion;
 mod environment;
@@ -19,6 +20,7 @@ mod verdict;
 mod versions;
 mod witnesses;
 
+pub use candidates::Candidates;
 pub use checks::{Checks, choose_check};
 pub use environment::Environment;
 pub use gaps::GapFinder;

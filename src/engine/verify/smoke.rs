@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::ecosystems::with_interpreter;
 use crate::engine::work_area::{Attempt, WorkArea};
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Refusable, Result, refuse};
 use crate::gate::{SmokeTest, smoke_test_for};
 use crate::path::RelPath;
 use crate::run::{Change, Run};
@@ -23,7 +23,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 const DEPENDENCY_FOLDERS: [&str; 3] = [".venv", "venv", "node_modules"];
 
 enum Finding {
-    Works,
+    /// With what it printed last.
+    Works(String),
     Fault(String),
     Unknown,
 }
@@ -34,38 +35,42 @@ pub struct Smoke<'h> {
 }
 
 impl Smoke<'_> {
-    /// A fault that the run and this attempt bring in, or one that the objective quotes and that is still there.
-    pub fn objection(&self, attempt: &mut Attempt, run: &Run) -> Result<Option<String>> {
-        // Nobody asked for these files to be run.
-        if !self.area.sandbox.is_sealed() {
-            return Ok(None);
-        }
+    /// What the changed code gives for some inputs, which is empty where that is unknown. Refuses a fault that
+    /// the run and this attempt bring in, and one that the objective quotes and that is still there.
+    pub fn observe(&self, attempt: &mut Attempt, run: &Run) -> Refusable<String> {
         let (changes, files) =
             (Change::combine(run.changes().iter().chain(&attempt.changes())), self.workspace.files());
         let tests = self.tests_for(&changes, &files, run);
         let size = |path: &RelPath| path.on_disk(self.workspace.root()).metadata().map_or(0, |file| file.len());
         if tests.is_empty() || files.iter().map(size).sum::<u64>() > MAX_COPIED_BYTES {
-            return Ok(None);
+            return Ok(String::new());
         }
-        let now = self.copy(&files, &[])?;
+        let (now, mut observed) = (self.copy(&files, &[])?, String::new());
         for (path, test) in tests {
-            let Finding::Fault(fault) = self.run(attempt, &test, now.path())? else { continue };
+            let fault = match self.run(attempt, &test, now.path())? {
+                Finding::Fault(fault) => fault,
+                Finding::Works(last) if test.observes => {
+                    observed.push_str(&last);
+                    continue;
+                }
+                _ => continue,
+            };
             let is_new = changes.iter().any(|change| change.path == *path && change.before.is_none());
             let is_to_blame = if is_new {
                 test.judges_new_file
             } else {
                 match self.run(attempt, &test, self.copy(&files, &changes)?.path())? {
-                    Finding::Works => true,
+                    Finding::Works(_) => true,
                     Finding::Fault(old) => run.objective.contains(last_line(&old)),
                     Finding::Unknown => false,
                 }
             };
             if is_to_blame {
                 let told = if path.has_test_name() { &fault } else { last_line(&fault) };
-                return Ok(Some(format!("{path} {}: {}", test.fault, clip(told, 1000))));
+                return refuse(format!("{path} {}: {}", test.fault, clip(told, 1000)));
             }
         }
-        Ok(None)
+        Ok(observed)
     }
 
     fn tests_for<'f>(&self, changes: &[Change], files: &'f [RelPath], run: &Run) -> Vec<(&'f RelPath, SmokeTest)> {
@@ -113,7 +118,7 @@ impl Smoke<'_> {
         let outcome =
             attempt.tool(Job { script: &script, env, time_limit: Some(TIME_LIMIT), ..Job::default() }, |_| false)?;
         Ok(match outcome.exit {
-            Exit::Code(0) => Finding::Works,
+            Exit::Code(0) => Finding::Works(last_line(&outcome.output).trim_start_matches("[]").to_owned()),
             Exit::Code(1 | 2) if !outcome.output.trim().is_empty() => Finding::Fault(outcome.output),
             _ => Finding::Unknown,
         })

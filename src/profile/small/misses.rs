@@ -3,6 +3,8 @@
 use crate::checklist::WorkKind;
 use crate::error::Result;
 use crate::gate::TextChange;
+use crate::path::RelPath;
+use crate::profile::Miss;
 use crate::prose;
 use crate::run::Change;
 use crate::syntax::{Item, ItemKind, Language};
@@ -15,40 +17,73 @@ pub fn miss_in_code(
     words: &str,
     kind: Option<WorkKind>,
     changes: &[Change],
-) -> Result<Option<String>> {
+) -> Result<Option<Miss>> {
     let [change] = changes.iter().filter(|change| !change.is_folder()).collect::<Vec<_>>()[..] else { return Ok(None) };
     let Some(language) = Language::of(&change.path) else { return Ok(None) };
     let file = TextChange::load(workspace, change)?;
-    let (before, after) = file.sides();
-    let known = language.undefined_names(before);
-    if let Some(name) = language.undefined_names(after).into_iter().find(|name| !known.contains(name)) {
-        return Ok(Some(format!("{name} is used but never defined or imported")));
+    let ((before, after), path) = (file.sides(), &change.path);
+    let (old, new) = (definitions(language, before), definitions(language, after));
+    let is_stray_test = |it: &Definition| {
+        ["test_", "Test"].iter().any(|start| it.name.starts_with(start))
+            && !mentions(before, &it.name)
+            && !mentions(words, &it.name)
+    };
+    if language == Language::Python && !path.is_test() && new.iter().any(is_stray_test) {
+        let only_tests = !old.is_empty() && new.iter().all(|it| is_stray_test(it) || old.contains(it));
+        let beside = RelPath::parse(&path.as_str().replace(path.name(), &format!("test_{}", path.name())));
+        let fault = Miss::Fault(format!("no test runner looks for tests in {path}"));
+        return Ok(Some(beside.ok().filter(|_| only_tests).map_or(fault, Miss::BelongsIn)));
     }
-    let items = language.items(after);
-    let is_stray_test =
-        |item: &Item| item.name.starts_with("test_") && !mentions(before, &item.name) && !mentions(words, &item.name);
-    if language == Language::Python && !change.path.is_test() && items.iter().any(is_stray_test) {
-        return Ok(Some(format!("no test runner looks for tests in {}", change.path)));
-    }
-    let functions = prose::functions(words);
-    if let Some(name) = functions.iter().find(|name| !mentions(after, name) && !mentions(before, name)) {
-        return Ok(Some(format!("the code must have {name}")));
-    }
-    if kind != Some(WorkKind::Script) || language.arguments().is_none() || !before.is_empty() || !functions.is_empty() {
-        return Ok(None);
-    }
-    if items
-        .iter()
-        .any(|item| item.is_definition() && mentions(words, &item.name) && !mentions(change.path.name(), &item.name))
-    {
-        return Ok(None);
-    }
+    let (known, functions) = (language.undefined_names(before), prose::functions(words));
+    let undefined = language.undefined_names(after).into_iter().find(|name| !known.contains(name));
+    let lacking = functions.iter().find(|name| !mentions(after, name) && !mentions(before, name));
+    let is_program = kind == Some(WorkKind::Script)
+        && language.arguments().is_some()
+        && before.is_empty()
+        && functions.is_empty()
+        && !path.is_test()
+        && !new.iter().any(|it| mentions(words, &it.name) && !mentions(path.name(), &it.name));
+    let fault = (undefined.map(|name| format!("{name} is used but never defined or imported")))
+        .or(lacking.map(|name| format!("the code must have {name}")))
+        .or_else(|| changed_unasked(words, &old, &new).map(|name| format!("{name} must stay as it is")))
+        .or_else(|| is_program.then(|| fault_of_program(language, after)).flatten());
+    Ok(fault.map(Miss::Fault))
+}
+
+#[derive(PartialEq)]
+struct Definition {
+    name: String,
+    /// With single spaces for its layout.
+    code: String,
+}
+
+fn definitions(language: Language, text: &str) -> Vec<Definition> {
+    let lines: Vec<&str> = text.lines().collect();
+    let definition = |item: Item| {
+        let words = lines.get(item.lines).unwrap_or_default().iter().flat_map(|line| line.split_whitespace());
+        Definition { name: item.name, code: words.collect::<Vec<_>>().join(" ") }
+    };
+    language.items(text).into_iter().filter(Item::is_definition).map(definition).collect()
+}
+
+/// Where the words name definitions of the file: another that changed, though it neither uses them nor is used by them.
+fn changed_unasked<'d>(words: &str, old: &'d [Definition], new: &[Definition]) -> Option<&'d str> {
+    let named: Vec<&Definition> = old.iter().chain(new).filter(|it| mentions(words, &it.name)).collect();
+    let is_related = |it: &Definition| {
+        let mut versions = old.iter().chain(new).filter(|version| version.name == it.name);
+        versions.any(|it| named.iter().any(|named| mentions(&it.code, &named.name) || mentions(&named.code, &it.name)))
+    };
+    let changed = old.iter().find(|it| !named.is_empty() && !new.contains(it) && !is_related(it))?;
+    Some(&changed.name)
+}
+
+fn fault_of_program(language: Language, code: &str) -> Option<String> {
+    let items = language.items(code);
     let runs = items.iter().any(|item| item.kind == ItemKind::Statement || item.name == "__main__");
-    Ok(if let Some(function) = discarded_result(after, &items) {
-        Some(format!("the program must use the result of {function}"))
-    } else {
-        (!runs).then(|| "the program must do its work when it is run".to_owned())
-    })
+    match discarded_result(code, &items) {
+        Some(function) => Some(format!("the program must use the result of {function}")),
+        None => (!runs).then(|| "the program must do its work when it is run".to_owned()),
+    }
 }
 
 /// A function that returns a value, but is called as a statement of its own.
@@ -82,12 +117,13 @@ pub fn miss_in_effect(
     if let Some(path) = prose::files(words).into_iter().find(is_nowhere) {
         return Some(format!("{path} does not exist afterwards"));
     }
-    let (kinds, named) = (prose::extensions(words), prose::files(words));
+    let (kinds, named, files) = (prose::extensions(words), prose::files(words), workspace.files());
     let is_unasked = |change: &&Change| {
-        change.before.is_some()
-            && !change.is_folder()
+        !change.is_folder()
             && !kinds.contains(&change.path.extension())
             && !named.contains(&change.path)
+            && (change.before.is_some()
+                || files.iter().any(|file| *file != change.path && file.name() == change.path.name()))
     };
     if let Some(change) = changes.iter().find(is_unasked).filter(|_| !kinds.is_empty()) {
         return Some(format!("{} is not a .{} file, and must stay as it is", change.path, kinds.join(" or .")));

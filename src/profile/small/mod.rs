@@ -8,9 +8,11 @@ use std::collections::BTreeSet;
 use Agent::{CodeRefactor, CodeWriter, CommandExecutor, FileManager};
 
 use self::misses::{miss_in_code, miss_in_effect};
-use self::plans::{anchor, converts_data, drop_unasked_tests, home_of_named, likeliest_kind, merge_by_file};
+use self::plans::{
+    anchor, converts_data, drop_unasked_tests, home_of_named, likeliest_kind, merge_by_file, names_kind_of_file,
+};
 use super::tuning::{ReplyTokens, Shown, Tuning};
-use super::{Removed, Strategy, Way, as_planned};
+use super::{Miss, Removed, Strategy, Way, as_planned};
 use crate::checklist::{Agent, Checklist, Task, WorkKind};
 use crate::context::Hit;
 use crate::edit::Neighbour;
@@ -144,6 +146,7 @@ impl Strategy for Small {
             }
             Way::Operations => vec![first, Way::Command, Way::Script],
             _ if moves_files => vec![first, Way::Script, Way::Operations],
+            _ if names_kind_of_file(workspace, &task.description) => vec![Way::Script, Way::Command],
             _ => vec![first],
         }
     }
@@ -196,14 +199,14 @@ impl Strategy for Small {
         run: &Run,
         state: &TaskState,
         changes: &[Change],
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Miss>> {
         if state.is_repair || run.research_agent(&state.task).is_some() {
             return Ok(None);
         }
         let (words, kind) = (self.assignment(run, state).0, state.task.declared.kind);
         match state.task.file_path {
             Some(_) => miss_in_code(workspace, &words, kind, changes),
-            None => Ok(miss_in_effect(workspace, &words, kind, changes)),
+            None => Ok(miss_in_effect(workspace, &words, kind, changes).map(Miss::Fault)),
         }
     }
 

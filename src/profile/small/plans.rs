@@ -56,6 +56,9 @@ pub fn anchor(workspace: &Workspace, plan: &mut Checklist, run: &Run) -> Removed
         .filter(|path| Language::of(path).is_some() && workspace.resolve(path.as_str()).is_ok())
         .collect();
     for task in &mut plan.tasks {
+        // A rename would have been the whole plan.
+        task.declared.kind =
+            task.declared.kind.map(|kind| if kind == WorkKind::Rename { WorkKind::Edit } else { kind });
         // Small models like to put a named file into a folder of their own invention.
         if let Some(meant) = task.path().and_then(|path| to_write.iter().find(|named| named.name() == path.name())) {
             task.file_path = Some(meant.to_string());
@@ -113,6 +116,15 @@ fn as_one_step(
     {
         return Some((WorkKind::Rename, Some(path)));
     }
+    let kinds = prose::extensions(objective);
+    let is_of_kind = |path: RelPath| kinds.contains(&path.extension()) || !workspace.exists(&path);
+    if named.is_empty()
+        && names_kind_of_file(workspace, objective)
+        && kind != Some(WorkKind::Script)
+        && plan.tasks.iter().filter_map(Task::path).all(is_of_kind)
+    {
+        return Some((kind.filter(|kind| *kind == WorkKind::Files).unwrap_or(WorkKind::Command), None));
+    }
     let mut outputs = named.iter().filter(|path| !workspace.exists(path));
     let writes_script =
         kind == Some(WorkKind::Script) && !plan.tasks.iter().filter_map(Task::path).all(|it| is_data(&it));
@@ -121,6 +133,12 @@ fn as_one_step(
         Some(kind) => Some((kind, None)),
         None => converts.then_some((WorkKind::Command, None)),
     }
+}
+
+/// As in "every .tmp file", where there are such files.
+pub fn names_kind_of_file(workspace: &Workspace, words: &str) -> bool {
+    let kinds = prose::extensions(words);
+    !kinds.is_empty() && workspace.files().iter().any(|file| kinds.contains(&file.extension()))
 }
 
 fn is_data(path: &RelPath) -> bool {
