@@ -8,7 +8,9 @@ use crate::checklist::{Agent, Task, TaskId};
 use crate::config::{Profile, Tier};
 use crate::path::RelPath;
 use crate::question::QuestionKind;
-use crate::run::{Critique, Draft, Evidence, Gaps, Point, Review, Run, Source, Standing, Status, TestCount, Usage};
+use crate::run::{
+    Assumption, Critique, Draft, Evidence, Fate, Gaps, Point, Review, Run, Source, Standing, Status, TestCount, Usage,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -184,7 +186,13 @@ pub enum Event {
     Undone {
         tasks: Vec<TaskId>,
         undone: bool,
+        /// The files that stay as they were.
+        #[serde(default)]
+        left: Vec<RelPath>,
     },
+    /// The user has merged, discarded or continued the run.
+    Settled(Fate),
+    Assumed(Assumption),
     QuestionAsked {
         id: i64,
         kind: QuestionKind,
@@ -195,6 +203,9 @@ pub enum Event {
         answer: String,
         #[serde(default)]
         by_default: bool,
+        /// What the answer decides, in a word or two.
+        #[serde(default)]
+        outcome: String,
     },
     Warning {
         message: String,

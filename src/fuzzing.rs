@@ -41,6 +41,10 @@ impl Author for Terse {
         "Change it"
     }
 
+    fn scope(&self) -> Option<String> {
+        Some(self.task().to_owned())
+    }
+
     fn ask(&self, ambiguity: &Ambiguity) -> Result<Option<Meaning>> {
         Ok(ambiguity.left_out.first().map(|name| Meaning::Without(vec![name.clone()])))
     }

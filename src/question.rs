@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::checklist::TaskId;
 
+// The words before the protected files that a question names.
+pub const PLAN: &str = "Run this plan, and let it change what is protected: ";
+pub const TESTS: &str = "Keep the changes to the tests or the check's configuration in ";
+pub const REQUEST: &str = "The answer \"yes\" also lets it change what is protected: ";
+
 /// Everything that a run wants from a person is one of these. Any front can answer it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Question {
@@ -34,6 +39,17 @@ pub enum QuestionKind {
     Tests,
     /// A planner's or worker's own.
     Worker,
+}
+
+impl Question {
+    pub fn protected_names(&self) -> Option<&str> {
+        match self.kind {
+            QuestionKind::Plan => self.text.lines().next()?.strip_prefix(PLAN)?.strip_suffix('?'),
+            QuestionKind::Tests => self.text.lines().next()?.strip_prefix(TESTS)?.strip_suffix('?'),
+            QuestionKind::Worker => self.text.lines().last()?.strip_prefix(REQUEST),
+            _ => None,
+        }
+    }
 }
 
 impl QuestionKind {
@@ -72,6 +88,34 @@ impl Answer {
         let Self::Words(words) = self else { return None };
         let task = words.strip_prefix("+ ").map(|text| (NoteKind::Task, text));
         task.or(words.strip_prefix("! ").map(|text| (NoteKind::Instruction, text)))
+    }
+
+    /// Words that decide nothing, whatever they are.
+    pub fn quote(words: &str) -> String {
+        format!("“{}”", words.trim())
+    }
+
+    /// What it decides for a question of this kind.
+    pub fn outcome(&self, kind: QuestionKind) -> &'static str {
+        use QuestionKind::*;
+        match (kind, self) {
+            (_, Self::Quit) => "Paused",
+            (_, Self::Abort) => "Aborted",
+            (Worker, Self::Words(_)) => "Answered",
+            (Worker, _) => "Left to the model",
+            (Permission | Install, Self::Yes | Self::All) => "Allowed",
+            (Permission | Install, _) => "Refused",
+            (Tests, Self::Yes | Self::All) => "Kept",
+            (Tests, Self::No | Self::Words(_)) => "Restored",
+            (Tests, _) => "Left open",
+            (Review, Self::Skip | Self::No) => "Accepted",
+            (Review, _) => "To be fixed",
+            (_, Self::Words(_) | Self::Edit) => "To be changed",
+            (Plan, Self::Skip | Self::No) => "Rejected",
+            (_, Self::Skip | Self::No) => "Skipped",
+            (FailedTask, _) => "To be retried",
+            (Plan | Task, _) => "Approved",
+        }
     }
 
     pub fn parse(kind: QuestionKind, text: &str) -> Self {

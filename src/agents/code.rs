@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Briefing, Prompt, Prompts, Role, reply};
 use crate::checklist::{Agent, WorkKind};
-use crate::edit::{Ambiguity, Block, Meaning, Neighbour, TextFile, polish};
+use crate::edit::{Ambiguity, Block, Meaning, Neighbour, TextFile, confine, polish};
 use crate::error::{Refusable, Result, refuse};
 use crate::model::Reply;
 use crate::path::RelPath;
@@ -54,6 +54,8 @@ pub fn prompt(prompts: &Prompts, agent: Agent, briefing: &Briefing, path: &RelPa
 pub trait Author {
     /// The words of its task.
     fn task(&self) -> &str;
+    /// The words whose definitions are the only ones that it may reword, if there is such a limit.
+    fn scope(&self) -> Option<String>;
     /// `None` is no answer.
     fn ask(&self, ambiguity: &Ambiguity) -> Result<Option<Meaning>>;
     /// Its block left these out, and they stay although it did not say that they should.
@@ -90,6 +92,8 @@ pub(super) fn edit(answer: &str, target: &Target, author: &dyn Author) -> Refusa
     } else {
         reply::apply_edits(answer, &file.text)?
     };
+    let scope = Language::of(path).zip(author.scope());
+    let edited = scope.map(|(language, words)| confine(language, &file.text, &edited, &words)).unwrap_or(edited);
     let edited = neighbours.as_ref().map(|neighbours| polish(path, &file.text, &edited, neighbours)).unwrap_or(edited);
     Ok(FileEdit::Write { path: path.clone(), base: bytes.clone(), content: file.encode(&edited)? })
 }

@@ -6,6 +6,7 @@ pub mod chat;
 pub mod clarifier;
 pub mod code;
 pub mod command;
+pub mod committer;
 pub mod critic;
 pub mod feedback;
 pub mod file_manager;
@@ -50,6 +51,7 @@ pub enum Role {
     Refiner,
     Reviewer,
     Auditor,
+    Committer,
     Tutor,
     TutorRouter,
     ExerciseWriter,
@@ -75,6 +77,7 @@ impl Role {
             Role::Refiner => "refiner",
             Role::Reviewer => "reviewer",
             Role::Auditor => "auditor",
+            Role::Committer => "committer",
             Role::Tutor => "tutor",
             Role::TutorRouter => "tutor_router",
             Role::ExerciseWriter => "exercise_writer",

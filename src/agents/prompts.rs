@@ -30,6 +30,7 @@ const BUILT_IN: &[(&str, &str)] = templates![
     "clarifier",
     "summariser",
     "auditor",
+    "committer",
     "task",
     "guide",
     "worker",

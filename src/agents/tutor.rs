@@ -59,8 +59,9 @@ fn ask(caller: &dyn Caller, role: Role, variables: impl Serialize, resample: u32
 }
 
 /// In doubt it is help, since a new exercise replaces the open one.
-pub fn interpret(caller: &dyn Caller, words: &str) -> Result<Want> {
-    let mut prompt = caller.prompts().fill(Role::TutorRouter, json!({"words": words}), json!({}))?;
+pub fn interpret(caller: &dyn Caller, words: &str, has_exercise: bool) -> Result<Want> {
+    let mut prompt =
+        caller.prompts().fill(Role::TutorRouter, json!({"words": words, "has_exercise": has_exercise}), json!({}))?;
     prompt.schema = Some(object_schema(json!({
         "wants": {"type": "string", "enum": ["help", "new_exercise", "set_level"]},
         "topic": {"type": "string"},

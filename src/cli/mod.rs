@@ -7,11 +7,13 @@ mod chat;
 mod completions;
 mod config;
 mod daemon;
+mod discard;
 mod doctor;
 mod init;
 mod log;
 mod mcp;
 mod memory;
+mod merge;
 mod output;
 mod plan;
 mod questions;
@@ -80,7 +82,7 @@ enum Command {
     /// Print the next times of each schedule
     #[command(after_help = "Example:\n  loopwright schedule --count 3")]
     Schedule(schedule::Schedule),
-    /// List the runs of this workspace
+    /// Tell what waits for you, what is ready to merge and what failed, and list the runs
     #[command(after_help = "Example:\n  loopwright status --all")]
     Status(status::Status),
     /// Tell what a run did
@@ -89,6 +91,12 @@ enum Command {
     /// Take back a run or one task, keeping your later edits; again to bring it back
     #[command(after_help = "Example:\n  loopwright undo --task 2")]
     Undo(undo::Undo),
+    /// Bring a run's branch into the current one, if the check passes on the result
+    #[command(after_help = "Example:\n  loopwright merge --squash")]
+    Merge(merge::Merge),
+    /// End a run for good, and drop its branch and its copy
+    #[command(after_help = "Example:\n  loopwright discard 270101-a1b2c3d4")]
+    Discard(discard::Discard),
     /// List the questions that wait for an answer
     #[command(after_help = "Example:\n  loopwright questions --json")]
     Questions,
@@ -242,6 +250,8 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Web(web) => web.execute(common),
         Command::Tutor(tutor) => tutor.execute(common),
         Command::Undo(undo) => undo.execute(common),
+        Command::Merge(merge) => merge.execute(common),
+        Command::Discard(discard) => discard.execute(common),
         Command::Run(run) => run.execute(common),
         Command::Plan(plan) => plan.execute(common),
         Command::Resume(resume) => resume.execute(common),

@@ -6,7 +6,7 @@ use super::Common;
 use super::artifacts::Artifacts;
 use super::view::Console;
 use crate::checklist::Checklist;
-use crate::engine::{Engine, NewRun};
+use crate::engine::{Engine, Follows, NewRun};
 use crate::error::{Error, Result};
 use crate::run::{Goal, Options};
 use crate::text::read_input;
@@ -21,9 +21,9 @@ pub struct Objective {
     /// The command that decides whether the objective is met [default: from agent.toml, or detected]
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
-    /// Follow on from the last run in this workspace
-    #[arg(long = "continue")]
-    continues: bool,
+    /// Follow on from the last run in this workspace, or from this one, where its work is
+    #[arg(long = "continue", value_name = "RUN", num_args = 0..=1, require_equals = true)]
+    continues: Option<Option<String>>,
     /// Let matching tests or other protected files be changed
     #[arg(long, value_name = "GLOB")]
     allow_edit: Vec<String>,
@@ -92,7 +92,7 @@ impl Objective {
     pub fn planning_flag(&self) -> Option<&'static str> {
         let flags = [
             ("--check", self.check.is_some()),
-            ("--continue", self.continues),
+            ("--continue", self.continues.is_some()),
             ("--allow-edit", !self.allow_edit.is_empty()),
             ("--allow-install", self.allow_install),
             ("--research", self.research),
@@ -106,7 +106,7 @@ impl Objective {
             objective: self.file.as_deref().map(read_input).transpose()?.or(self.objective).unwrap_or_default(),
             checklist: None,
             check: self.check,
-            continues: self.continues,
+            follows: self.continues.map(|run| run.map_or(Follows::Last, Follows::Run)),
             options: Options {
                 allow_edit: self.allow_edit,
                 allow_install: self.allow_install,

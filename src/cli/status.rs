@@ -2,11 +2,11 @@ use clap::Args;
 
 use super::salvage::Salvaged;
 use super::{Common, open_store, output};
-use crate::engine::list_runs;
+use crate::engine::{Agenda, AgendaItem, list_runs};
 use crate::error::Result;
-use crate::run::label;
+use crate::run::{Fate, label};
 use crate::store::RunSummary;
-use crate::text::title;
+use crate::text::{counted, title};
 
 #[derive(Args)]
 pub struct Status {
@@ -24,13 +24,16 @@ impl Status {
         self.all = root.is_none();
         let store = open_store()?;
         let runs = list_runs(&store, root.as_deref(), self.limit)?;
+        let agenda = Agenda::of(&store, root.as_deref())?;
         if common.json {
-            output::print_json(&serde_json::json!({"runs": runs, "daemon": crate::daemon::is_up(&store)}));
+            let is_up = crate::daemon::is_up(&store);
+            output::print_json(&serde_json::json!({"runs": runs, "daemon": is_up, "agenda": agenda}));
         } else if runs.is_empty() {
             output::print(
                 &root.map_or("No runs yet.".to_owned(), |root| format!("No runs yet in {}.", root.display())),
             );
         } else {
+            self.print_agenda(&agenda);
             for summary in &runs {
                 output::print(&self.line(summary));
                 if summary.criteria_total > 0 && !summary.status.has_ended() {
@@ -43,12 +46,52 @@ impl Status {
         Ok(())
     }
 
+    fn print_agenda(&self, Agenda { waiting, ready, failed }: &Agenda) {
+        const MOST_SHOWN: usize = 10;
+        let parts = [("Waiting for you", waiting), ("Ready to merge", ready), ("Failed", failed)];
+        for (heading, items) in parts.iter().filter(|(_, items)| !items.is_empty()) {
+            output::print_styled(&console::style(heading).bold().to_string());
+            items.iter().take(MOST_SHOWN).for_each(|item| self.print_item(item));
+            if items.len() > MOST_SHOWN {
+                output::print(&format!("  and {} more", items.len() - MOST_SHOWN));
+            }
+            output::print("");
+        }
+        if parts.iter().any(|(_, items)| !items.is_empty()) {
+            output::print_styled(&console::style("All runs").bold().to_string());
+        }
+    }
+
+    fn print_item(&self, AgendaItem { summary, account, questions, assumptions, holds_up, next }: &AgendaItem) {
+        let asked = questions.iter().map(|asked| format!("It asks: {}", asked.question.text));
+        let account = Some(account.clone()).filter(|account| questions.is_empty() && !account.is_empty());
+        let assumed = (*assumptions > 0)
+            .then(|| format!("It rests on {}; `show` lists them.", counted(*assumptions, "assumption")));
+        let job = summary.job.as_deref().unwrap_or_default();
+        let held = holds_up.as_ref().map(|why| format!("The job {job} is held up: {why}."));
+        output::print(&self.line(summary));
+        asked
+            .chain(account)
+            .chain(assumed)
+            .chain(held)
+            .for_each(|line| output::print(&format!("  {}", title(&line, 200))));
+        output::print(&format!("  Next: {next}"));
+    }
+
     fn line(&self, summary: &RunSummary) -> String {
         let started = summary.started.with_timezone(&chrono::Local).format("%b %e %R");
-        let status = if summary.verified { "verified".to_owned() } else { label(summary.status) };
+        let status = match (&summary.fate, summary.undo) {
+            (Some(Fate::Merged { .. }), _) => "merged".to_owned(),
+            (Some(Fate::Discarded), _) => "discarded".to_owned(),
+            (Some(Fate::Continued { .. }), _) => "continued".to_owned(),
+            (_, Some(undo)) => undo.to_string(),
+            _ if summary.needless => "no work".to_owned(),
+            _ if summary.verified => "verified".to_owned(),
+            _ => label(summary.status),
+        };
         let place = if self.all { format!("  {}", summary.workspace.display()) } else { String::new() };
         format!(
-            "{}  {started}  {status:8} {:>2}/{:<2} {}{place}",
+            "{}  {started}  {status:9} {:>2}/{:<2} {}{place}",
             summary.run,
             summary.tasks_settled,
             summary.tasks_total,

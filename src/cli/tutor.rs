@@ -11,9 +11,7 @@ use crate::config::Settings;
 use crate::engine::Host;
 use crate::error::{Error, Kind, Result};
 use crate::model::{Message, Speaker};
-use crate::tutor::{self, DEFAULT_LEARNER, Progress, Submission, Turn};
-
-const COMMANDS: &str = "/exercise [TOPIC], /show, /hint [QUESTION], /hand-in PATH, /progress, /level 1-5, /quit";
+use crate::tutor::{self, COMMANDS, DEFAULT_LEARNER, Progress, Seat, Submission, Turn};
 
 #[derive(Args)]
 pub struct Tutor {
@@ -45,14 +43,12 @@ enum Step {
     /// State your level, from 1 (beginner) to 5 (expert)
     #[command(after_help = "Example:\n  loopwright tutor level 3")]
     Level { level: u8 },
-    #[command(skip)]
-    Say(String),
 }
 
 struct Lesson<'l> {
     common: &'l Common,
     first_settings: Settings,
-    learner: &'l str,
+    seat: Seat<'l>,
     console: &'l Console,
     cancel: CancellationToken,
     earlier: Vec<Message>,
@@ -64,10 +60,16 @@ impl Tutor {
         let first_settings = if only_reads { common.draft()?.into_unchecked() } else { common.settings()? };
         let console = Console::new(common.json);
         let cancel = console.host()?.cancel;
-        let mut lesson =
-            Lesson { common, first_settings, learner: &self.learner, console: &console, cancel, earlier: Vec::new() };
+        let mut lesson = Lesson {
+            common,
+            first_settings,
+            seat: Seat { learner: &self.learner, lesson: None },
+            console: &console,
+            cancel,
+            earlier: Vec::new(),
+        };
         match self.step {
-            Some(step) => lesson.take(step, ""),
+            Some(step) => lesson.take(step.into_turn()?, ""),
             None => lesson.converse(),
         }?;
         if lesson.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
@@ -77,12 +79,14 @@ impl Tutor {
 impl Lesson<'_> {
     fn converse(&mut self) -> Result<()> {
         let Progress { level, level_name, .. } = self.progress()?;
-        output::progress(&format!("You are at level {level}: {level_name}. Ask about Python, or type\n{COMMANDS}"));
+        output::progress(&format!(
+            "You are at level {level}: {level_name}. Ask about Python, or type\n{COMMANDS}, /hand-in PATH, /quit"
+        ));
         while let Some(line) = self.console.next_message(&self.cancel) {
             let taken = match line.as_str() {
                 "" => continue,
                 "/quit" | "/exit" => break,
-                line => parse(line).and_then(|step| self.take(step, line)),
+                line => parse(line).and_then(|turn| self.take(turn, line)),
             };
             match taken {
                 // A person can try again; a script must hear of the failure.
@@ -95,19 +99,19 @@ impl Lesson<'_> {
         Ok(())
     }
 
-    fn take(&mut self, step: Step, line: &str) -> Result<()> {
-        let turn = match step {
-            Step::Exercise { topic } => Turn::Exercise(topic.join(" ")),
-            Step::Show => Turn::Repeat,
-            Step::Hint { question } => Turn::Hint(question.join(" ")),
-            Step::HandIn { path } => Turn::HandIn(Submission::from_path(&path)?),
-            Step::Level { level } => Turn::Level(level),
-            Step::Say(words) => Turn::Say(words),
-            Step::Progress => return self.print_progress(),
-        };
+    fn take(&mut self, turn: Turn, line: &str) -> Result<()> {
+        if matches!(turn, Turn::Progress) {
+            let progress = self.progress()?;
+            if self.common.json {
+                output::print_json(&progress)
+            } else {
+                output::print(&progress.to_string())
+            }
+            return Ok(());
+        }
         let host = Host { front: self.console, cancel: self.cancel.clone() };
         let settings = self.common.settings_again(&self.first_settings)?;
-        let answer = tutor::respond(settings, self.learner, &self.earlier, turn, host);
+        let answer = tutor::respond(settings, self.seat, &self.earlier, turn, host);
         self.console.hide_live();
         let answer = answer?;
         if self.common.json {
@@ -126,41 +130,28 @@ impl Lesson<'_> {
     }
 
     fn progress(&self) -> Result<Progress> {
-        tutor::progress(&open_store()?, self.learner)
-    }
-
-    fn print_progress(&self) -> Result<()> {
-        let progress = self.progress()?;
-        if self.common.json {
-            output::print_json(&progress);
-            return Ok(());
-        }
-        let Progress { name, level, level_name, exercise, history } = progress;
-        let open = exercise.map_or("none; `loopwright tutor exercise` sets one".to_owned(), |open| open.title);
-        output::print(&format!("{name}, level {level}: {level_name}\nOpen exercise: {open}"));
-        for past in history {
-            let score =
-                past.passed.zip(past.total).map_or("no score".to_owned(), |(some, all)| format!("{some} of {all}"));
-            let at = past.at.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M");
-            output::print(&format!("  {at}  {score:<8}  {}", past.title));
-        }
-        Ok(())
+        tutor::progress(&open_store()?, self.seat)
     }
 }
 
-fn parse(line: &str) -> Result<Step> {
-    let (command, rest) = line.split_once(' ').map_or((line, ""), |(command, rest)| (command, rest.trim()));
-    let unknown = || Error::usage(format!("{command} is not complete, or not a command")).hint(COMMANDS);
-    Ok(match command {
-        "/exercise" => Step::Exercise { topic: vec![rest.to_owned()] },
-        "/show" => Step::Show,
-        "/hint" => Step::Hint { question: vec![rest.to_owned()] },
-        "/hand-in" if !rest.is_empty() => Step::HandIn { path: typed_path(rest) },
-        "/progress" => Step::Progress,
-        "/level" => Step::Level { level: rest.parse().map_err(|_| unknown())? },
-        _ if command.starts_with('/') => return Err(unknown()),
-        _ => Step::Say(line.to_owned()),
-    })
+impl Step {
+    fn into_turn(self) -> Result<Turn> {
+        Ok(match self {
+            Self::Exercise { topic } => Turn::Exercise(topic.join(" ")),
+            Self::Show => Turn::Repeat,
+            Self::Hint { question } => Turn::Hint(question.join(" ")),
+            Self::HandIn { path } => Turn::HandIn(Submission::from_path(&path)?),
+            Self::Level { level } => Turn::Level(level),
+            Self::Progress => Turn::Progress,
+        })
+    }
+}
+
+fn parse(line: &str) -> Result<Turn> {
+    match line.strip_prefix("/hand-in ") {
+        Some(path) => Submission::from_path(&typed_path(path.trim())).map(Turn::HandIn),
+        None => Turn::typed(line),
+    }
 }
 
 /// No shell has read it, and a terminal quotes a file that is dropped on it.

@@ -2,7 +2,7 @@ use clap::Args;
 
 use super::{Common, output};
 use crate::checklist::TaskId;
-use crate::engine::{Undone, undo};
+use crate::engine::{UndoRequest, Undone, undo};
 use crate::error::Result;
 use crate::path::RelPath;
 use crate::text::{counted, title};
@@ -14,6 +14,9 @@ pub struct Undo {
     /// Only this task
     #[arg(long, value_name = "ID")]
     task: Option<TaskId>,
+    /// Bring undone work back, and never undo
+    #[arg(long)]
+    bring_back: bool,
     /// Also revert files where your later edits overlap the change; a copy of each is kept
     #[arg(long)]
     force: bool,
@@ -22,7 +25,8 @@ pub struct Undo {
 impl Undo {
     pub fn execute(self, common: &Common) -> Result<()> {
         let (_, run) = common.find_run(self.run.as_deref())?;
-        let undone = undo(&common.draft()?.for_files()?, &run, self.task, self.force)?;
+        let request = UndoRequest { task: self.task, undone: self.bring_back.then_some(false), force: self.force };
+        let undone = undo(&common.draft()?.for_files()?, &run, request)?;
         undone.warnings.iter().for_each(|warning| output::warn(warning));
         if common.json {
             output::print_json(&undone)
@@ -48,11 +52,14 @@ impl Undo {
         }
         if !conflicts.is_empty() {
             lines.push(format!("Left as they are, since later edits overlap the change: {}", names(conflicts)));
-            lines.extend(undone.then(|| "With --force they are reverted too, and copies are kept.".to_owned()));
+            lines.push(
+                "To complete this, take those edits out and repeat it, or add --force, which keeps copies.".to_owned(),
+            );
         }
         lines.extend(kept.iter().map(|copy| format!("Kept a copy of an overwritten file: {}", copy.display())));
         lines.extend(replaced.iter().flat_map(crate::run::Replaced::notice));
-        lines.push("The same command again reverses this.".to_owned());
+        let is_reversible = conflicts.is_empty() && !self.bring_back;
+        lines.extend(is_reversible.then(|| "The same command again reverses this.".to_owned()));
         lines.join("\n")
     }
 }

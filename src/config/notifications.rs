@@ -28,12 +28,13 @@ pub enum Occasion {
     Question,
     Paused,
     Backoff,
+    HeldUp,
 }
 
 impl Default for NotifyConfig {
     fn default() -> Self {
         Self {
-            on: vec![Occasion::Done, Occasion::Failed, Occasion::Question, Occasion::Backoff],
+            on: vec![Occasion::Done, Occasion::Failed, Occasion::Question, Occasion::Backoff, Occasion::HeldUp],
             webhook: None,
             webhook_env: None,
             command: None,

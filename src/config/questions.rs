@@ -4,15 +4,23 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct QuestionRules {
+    /// Whether a run that was left to itself lets a model assume the answer to its own question.
+    pub assume: bool,
     pub plan: Option<Fallback>,
     pub task: Option<Fallback>,
     pub failed_task: Option<Fallback>,
     pub review: Option<Fallback>,
     pub permission: Option<Fallback>,
     pub worker: Option<Fallback>,
+}
+
+impl Default for QuestionRules {
+    fn default() -> Self {
+        Self { assume: true, plan: None, task: None, failed_task: None, review: None, permission: None, worker: None }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::text::{nearest, title};
 
 /// Every role, with the tier that serves it unless `[routing]` says otherwise.
-const ROLES: [(&str, Tier); 26] = [
+const ROLES: [(&str, Tier); 27] = [
     ("planner", Tier::Strong),
     ("installer", Tier::Strong),
     ("critic", Tier::Strong),
@@ -20,6 +20,7 @@ const ROLES: [(&str, Tier); 26] = [
     ("recommender", Tier::Fast),
     ("assigner", Tier::Fast),
     ("relevance", Tier::Fast),
+    ("committer", Tier::Fast),
     ("tutor_router", Tier::Fast),
     ("clarifier", Tier::Balanced),
     ("summariser", Tier::Balanced),

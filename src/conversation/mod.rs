@@ -24,6 +24,8 @@ const MAX_TURNS_AT_ONCE: usize = 3;
 const MAX_MESSAGES: usize = 1000;
 /// So many of the latest messages are given to a turn, which trims them further to its model's window.
 const REMEMBERED_MESSAGES: usize = 100;
+/// It ends the part of an answer that was written before Stop.
+const STOPPED: &str = "\n\n*Stopped here.*";
 
 pub enum Refusal {
     Missing(Error),
@@ -120,6 +122,7 @@ impl Conversations {
             let full = Error::usage(format!("a conversation holds {MAX_MESSAGES} messages at most"));
             return Err(full.hint("start a new one").into());
         }
+        earlier = answered(earlier);
         earlier.drain(..earlier.len().saturating_sub(REMEMBERED_MESSAGES));
 
         let speech = speech.redacted(&secrets);
@@ -145,11 +148,14 @@ impl Conversations {
                 self.turns.lock().entry(id).and_modify(|turn| turn.signs = signs.clone());
             }),
         };
-        let was_stopped = self.turns.lock().get(&id).is_some_and(|turn| turn.leash.is_none());
+        let stopped = self.turns.lock().get(&id).filter(|turn| turn.leash.is_none()).map(|turn| turn.signs.clone());
         let (said, failure) = match answer {
             // An answer that came too late is kept, since the tutor may have recorded it, but starts nothing.
-            Ok(Answer { objective: Some(_), .. }) | Err(_) if was_stopped => {
-                (None, Some(Error::usage("the answer was stopped").hint("send a message to go on").into()))
+            Ok(Answer { objective: Some(_), .. }) | Err(_) if stopped.is_some() => {
+                let written = stopped.map(|signs| secrets.redact(signs.written.trim()).into_owned());
+                let text = written.filter(|text| !text.is_empty()).map(|text| text + STOPPED);
+                let said = text.map(|text| SavedMessage { speaker: Party::Assistant, text, run: None });
+                (said, Some(Error::usage("the answer was stopped").hint("send a message to go on").into()))
             }
             Ok(answer) => act_on(secrets.redact_within(answer), settings),
             Err(failure) => (None, Some(failure)),
@@ -185,9 +191,19 @@ impl Conversations {
             turn.leash = None;
             self.turn_ended.wait(&mut turns);
         }
-        self.find(id)?;
+        if let Some(learner) = self.find(id)?.learner {
+            crate::tutor::forget_lesson(&self.store, crate::tutor::Seat { learner: &learner, lesson: Some(id) })?;
+        }
         Ok(self.store.delete_conversation(id)?)
     }
+}
+
+/// Leaves out each message whose turn was stopped or failed, lest the model do what was withdrawn.
+fn answered(messages: Vec<SavedMessage>) -> Vec<SavedMessage> {
+    let is_exchange = |pair: &&[SavedMessage]| {
+        pair[0].speaker == Party::User && pair[1].speaker == Party::Assistant && !pair[1].text.ends_with(STOPPED)
+    };
+    messages.windows(2).filter(is_exchange).flatten().cloned().collect()
 }
 
 /// Queues the run that an answer asks for.

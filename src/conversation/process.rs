@@ -30,6 +30,8 @@ pub(super) enum News {
     LogsUnder(String),
     /// What holds the turn up, such as a download. Empty once that is over.
     Delay(String),
+    /// What the model had written when the turn was cut short.
+    Written(String),
     Ended(Result<Answer, Failure>),
 }
 
@@ -38,6 +40,7 @@ pub(super) enum News {
 pub(super) struct Signs {
     pub run: String,
     pub delay: String,
+    pub written: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +68,7 @@ pub(super) fn carry_out(order: Order, stopped: Receiver<()>, show: impl Fn(&Sign
         match news {
             News::LogsUnder(run) => signs.run = run,
             News::Delay(delay) => signs.delay = delay,
+            News::Written(written) => signs.written = written,
             News::Ended(ended) => ending = Some(ended),
         }
         show(&signs);

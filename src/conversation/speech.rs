@@ -72,7 +72,7 @@ impl Speech {
 
     pub(super) fn for_tutor(self) -> Result<Turn> {
         Ok(match self {
-            Self::Say(text) => Turn::Say(text),
+            Self::Say(text) => Turn::typed(&text)?,
             Self::Exercise(topic) => Turn::Exercise(topic),
             Self::Hint(question) => Turn::Hint(question),
             Self::HandIn(files) => {

@@ -15,7 +15,7 @@ use crate::model::{Message, Speaker};
 use crate::run::label;
 use crate::store::{Failure, Party, SavedMessage, Store, to_json};
 use crate::text::{pattern, title};
-use crate::tutor;
+use crate::tutor::{self, Seat};
 
 /// A turn that takes longer to stop is ended as by a crash, from which the workspace recovers.
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
@@ -39,7 +39,11 @@ fn answer(order: Order, cancel: CancellationToken) -> Result<Answer> {
     let host = Host { front: &page, cancel };
     let Said { text, objective } = match learner {
         Some(learner) => {
-            Said { text: tutor::take_turn(settings, &learner, &earlier, speech.for_tutor()?, host)?, objective: None }
+            let seat = Seat { learner: &learner, lesson: Some(conversation) };
+            Said {
+                text: tutor::respond(settings, seat, &earlier, speech.for_tutor()?, host)?.markdown(),
+                objective: None,
+            }
         }
         None => engine::answer_in_chat(settings, &earlier, &speech.wording(), host)?,
     };
@@ -82,6 +86,10 @@ impl Front for Page {
             }
             _ => String::new(),
         }));
+    }
+
+    fn cut_short(&self, written: &str) {
+        tell(&News::Written(written.to_owned()));
     }
 
     fn logs_under(&self, run: &str) -> Result<()> {

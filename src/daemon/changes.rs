@@ -18,7 +18,7 @@ const WRITES_OF_A_GENERATED_SOURCE: u32 = 5;
 
 #[derive(Default)]
 pub(super) struct Changes {
-    accepted: BTreeMap<RelPath, BlobId>,
+    pub accepted: BTreeMap<RelPath, BlobId>,
     /// Each file's stamp and content at the last scan.
     found: BTreeMap<RelPath, (Option<String>, BlobId)>,
     /// What has been taken into account of each recent run.

@@ -5,7 +5,7 @@ use std::sync::mpsc::Sender;
 
 use parking_lot::Mutex;
 
-use super::{Message, worker};
+use super::{Job, Message, worker};
 use crate::config::Settings;
 use crate::engine::true_status;
 use crate::error::{Error, Result};
@@ -16,12 +16,14 @@ use crate::store::Store;
 #[derive(Clone)]
 pub struct Handle {
     settings: Arc<Mutex<Arc<Settings>>>,
+    /// Why the latest edit to the settings is not in force.
+    pub fault: Arc<Mutex<Option<Error>>>,
     pub(super) messages: Sender<Message>,
 }
 
 impl Handle {
     pub(super) fn new(settings: Settings, messages: Sender<Message>) -> Self {
-        Self { settings: Arc::new(Mutex::new(Arc::new(settings))), messages }
+        Self { settings: Arc::new(Mutex::new(Arc::new(settings))), fault: Arc::default(), messages }
     }
 
     /// Those in force. Each reload makes a new `Arc`.
@@ -30,7 +32,28 @@ impl Handle {
     }
 
     pub(super) fn adopt(&self, settings: Settings) {
-        *self.settings.lock() = Arc::new(settings);
+        (*self.settings.lock(), *self.fault.lock()) = (Arc::new(settings), None);
+    }
+
+    pub fn jobs(&self) -> Result<Vec<Job>> {
+        let settings = self.settings();
+        let configs = settings.config.schedule.iter().chain(&settings.config.watch).chain(&settings.config.inbox);
+        configs.map(|config| Job::new(config, &settings)).collect()
+    }
+
+    /// Queues a run of the job, even while it backs off. An inbox only looks for new files.
+    pub fn run_now(&self, store: &Store, job: &Job) -> Result<Option<String>> {
+        if let Some(folder) = &job.config.folder {
+            let _ = self.messages.send(Message::Changed(folder.canonicalize().ok()));
+            return Ok(None);
+        }
+        store.dequeue_spent(&job.key)?;
+        if store.has_queued(&job.key)? {
+            return Err(Error::usage("the job's last run has not ended").hint("wait for it, answer it or discard it"));
+        }
+        let run = job.enqueue(store, &store.job(&job.key)?, &job.config.objective, None, None)?;
+        self.urge(&run);
+        Ok(Some(run))
     }
 
     /// Those with which the daemon would work on the run.
@@ -63,7 +86,7 @@ impl Handle {
         let question = store.answer(id, text)?;
         let run = store.find_run(Some(&question.run), "".as_ref())?;
         // Without `yes`, it may have been interrupted while it asked at a terminal.
-        let was_asking = run.awaits_answer() || !run.options.yes;
+        let was_asking = run.awaits_answer() || (!run.options.yes && !run.is_stopped());
         let is_paused = true_status(store, run.status, &run.workspace) == Status::Paused;
         if is_paused && was_asking && Answer::parse(question.kind, text) != Answer::Quit {
             self.resume(store, &run, None)?;

@@ -83,7 +83,7 @@ impl Inbox {
         match text {
             _ if store.has_read(&letter)? => Ok(false),
             Ok(text) if text.trim().is_empty() => Ok(false),
-            Ok(text) => self.job.enqueue(store, &store.job(&self.job.key)?, &text, None, Some(letter)).map(|()| true),
+            Ok(text) => self.job.enqueue(store, &store.job(&self.job.key)?, &text, None, Some(letter)).map(|_| true),
             Err(Error { message, hint, .. }) => {
                 warn!(job = self.job.config.name, "{message}");
                 write_report(&report, &format!("# Not run\n\n    {message}: {}\n", hint.unwrap_or_default()));

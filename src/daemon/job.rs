@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use chrono::{DateTime, TimeDelta, Utc};
 use tracing::{info, warn};
 
-use crate::config::{JobConfig, Overrides, Settings, When};
+use crate::config::{JobConfig, Occasion, Overrides, Settings, When};
 use crate::engine::NewRun;
 use crate::error::Result;
+use crate::notice::notify_of_job;
 use crate::run::{Goal, Options, Run, Status};
-use crate::store::{Cause, JobState, Letter, Store, to_json};
+use crate::store::{Cause, JobState, Letter, Queued, Store, to_json};
+use crate::text::title;
 
 const FAILURES_BEFORE_REST: u32 = 3;
 /// At most 32 slots, or 32 minutes for a watch.
@@ -57,7 +59,10 @@ impl Job {
         let before: JobConfig = serde_json::from_str(&old.definition).unwrap_or_default();
         let same_times = (&before.cron, &before.timezone) == (&self.config.cron, &self.config.timezone);
         let last_slot = old.last_slot.filter(|_| same_times).or(Some(now));
-        store.save_job(&self.key, &JobState { definition, last_slot, missed: old.missed, ..JobState::default() })
+        store.save_job(
+            &self.key,
+            &JobState { definition, last_slot, missed: old.missed, last_run: old.last_run, ..JobState::default() },
+        )
     }
 
     /// `news` is what the run is told beside its objective.
@@ -68,7 +73,7 @@ impl Job {
         objective: &str,
         news: Option<String>,
         letter: Option<Letter>,
-    ) -> Result<()> {
+    ) -> Result<String> {
         let JobConfig { name, check, allow_edit, commit, isolate, git_ref, when, research, minimize, maximize, .. } =
             self.config.clone();
         let only_if_red = when == When::CheckFails;
@@ -92,10 +97,35 @@ impl Job {
         while store.find_run(Some(&run.id), &self.workspace).is_ok() {
             run.id = Run::new_id();
         }
-        store.enqueue(&run, &Cause { job: Some((&self.key, state)), letter })?;
+        let state = JobState { last_run: Some(run.id.clone()), ..state.clone() };
+        store.enqueue(&run, &Cause { job: Some((&self.key, &state)), letter })?;
         info!(job = self.config.name, run = run.id, "queued");
-        Ok(())
+        Ok(run.id)
     }
+
+    /// Its run that is paused, and so keeps it from starting another.
+    pub(super) fn paused_run(&self, store: &Store) -> Result<Option<Run>> {
+        let holds_up = |entry: &Queued| {
+            entry.job.as_ref() == Some(&self.key) && entry.report.is_none() && entry.summary.status == Status::Paused
+        };
+        let entry = store.queue()?.into_iter().find(|entry| holds_up(entry) && !entry.is_answered);
+        entry.map(|entry| store.find_run(Some(&entry.summary.run), &self.workspace)).transpose()
+    }
+
+    /// For when it would have started a run. The user is told once of each run that is in the way.
+    pub(super) fn tell_if_held_up(&self, store: &Store, state: &mut JobState) -> Result<()> {
+        let Some(run) = self.paused_run(store)?.filter(|run| state.told_of.as_ref() != Some(&run.id)) else {
+            return Ok(());
+        };
+        let text = format!("it is held up, since {}\n`loopwright status` tells what to do", hold_of(&run));
+        notify_of_job(Occasion::HeldUp, &self.settings, &run, &text);
+        state.told_of = Some(run.id);
+        store.save_job(&self.key, state)
+    }
+}
+
+pub(super) fn hold_of(run: &Run) -> String {
+    format!("run {} is paused: {}", run.id, title(run.reason.as_deref().unwrap_or_default(), 300))
 }
 
 /// Counts a run's end for its job.
@@ -105,13 +135,13 @@ pub(super) fn record_end(store: &Store, settings: &Settings, key: &str, run: &Ru
     (state.resting_slots, state.resting_until) = (0, None);
     if let Some(doublings) = state.failures.checked_sub(FAILURES_BEFORE_REST) {
         let rest: u32 = 1 << doublings.min(MAX_DOUBLINGS);
-        (state.resting_slots, state.resting_until) = (rest, Some(Utc::now() + TimeDelta::minutes(rest.into())));
-        let note = format!(
-            "it has failed {} times in a row and backs off: for {rest} slots of a schedule, or {rest} min of a watch",
-            state.failures
-        );
+        match serde_json::from_str(&state.definition).unwrap_or_default() {
+            JobConfig { cron: Some(_), .. } => state.resting_slots = rest,
+            _ => state.resting_until = Some(Utc::now() + TimeDelta::minutes(rest.into())),
+        }
+        let note = state.rest().unwrap_or_default();
         warn!(job = run.job, "{note}");
-        crate::notice::notify_backoff(settings, run, &note);
+        notify_of_job(Occasion::Backoff, settings, run, &note);
         state.note = Some(note);
     }
     store.save_job(key, &state)

@@ -6,6 +6,7 @@ mod inbox;
 mod job;
 mod notifier;
 mod reload;
+mod standing;
 mod stop;
 mod supervisor;
 mod timetable;
@@ -22,7 +23,8 @@ use tracing::{error, info};
 
 pub use handle::Handle;
 pub use job::Job;
-pub use stop::stop;
+pub use standing::{JobStanding, Trigger};
+pub use stop::{discard, stop};
 pub use timetable::Clock;
 pub use worker::work;
 
@@ -86,6 +88,7 @@ pub fn serve<Front>(
             && let Err(fault) = edited.and_then(|settings| daemon.adopt(settings))
         {
             error!(hint = fault.hint, "the old settings stay in force: {fault}");
+            *daemon.handle.fault.lock() = Some(fault);
         }
         // A fault such as a full disk is told once, and everything is tried again each tick.
         let fault = daemon.step().err().map(|fault| fault.message);
@@ -125,7 +128,7 @@ impl Daemon {
         let schedules = scheduled.into_iter().map(timetable::Schedule::new).collect::<Result<_>>()?;
         let inboxes = collecting.into_iter().map(|job| inbox::Inbox::new(job, notifier())).collect::<Result<_>>()?;
         let mut watches: Vec<_> =
-            watching.into_iter().map(|job| watch::Watch::new(job, notifier())).collect::<Result<_>>()?;
+            watching.into_iter().map(|job| watch::Watch::new(job, notifier(), &self.store)).collect::<Result<_>>()?;
         let mut old = std::mem::take(&mut self.sources.watches);
         watches.iter_mut().for_each(|watch| watch.take_over(&mut old));
         self.sources = Sources { schedules, watches, inboxes };

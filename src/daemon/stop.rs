@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::config::Settings;
+use crate::engine::Discarded;
 use crate::error::{Error, Result};
 use crate::run::{Run, Status, label};
 use crate::store::Store;
@@ -31,5 +33,14 @@ pub fn stop(store: &Store, run: &Run) -> Result<Run> {
         std::thread::sleep(Duration::from_millis(30));
         now = current()?;
     }
+    store.mark_stopped(&run.id)?;
     Ok(now)
+}
+
+/// Stops the run first, if need be.
+pub fn discard(settings: &Settings, store: &Store, run: &Run) -> Result<Discarded> {
+    if !run.status.has_ended() {
+        stop(store, run)?;
+    }
+    crate::engine::discard(settings, run)
 }

@@ -136,6 +136,7 @@ impl Schedule {
         runs.then(|| store.dequeue_spent(&job.key)).transpose()?;
         if runs && store.has_queued(&job.key)? {
             runs = false;
+            job.tell_if_held_up(store, &mut state)?;
             notes.push(format!("skipped the slot at {}, since its last run has not ended", now.format("%F %T UTC")));
         } else if runs && state.resting_slots > 0 {
             (runs, state.resting_slots) = (false, state.resting_slots - 1);
@@ -145,9 +146,9 @@ impl Schedule {
         (state.last_slot, state.missed) = (Some(now), state.missed + missed as u64);
         state.note = Some(notes.join("; ")).filter(|note| !note.is_empty()).or(state.note);
         if runs {
-            job.enqueue(store, &state, &job.config.objective, None, None)?
+            job.enqueue(store, &state, &job.config.objective, None, None)?;
         } else {
-            store.save_job(&job.key, &state)?
+            store.save_job(&job.key, &state)?;
         }
         Ok(runs)
     }

@@ -31,20 +31,32 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub fn new(job: Job, notifier: Notifier) -> Result<Self> {
+    pub fn new(job: Job, notifier: Notifier, store: &Store) -> Result<Self> {
         let mut watch =
             Self { wanted: globs(&job.config.paths)?, job, notifier, changes: Changes::default(), signs: None };
         watch.scan();
-        watch.changes.accept();
+        match store.watched(&watch.job.key, &watch.scope())? {
+            Some(files) => {
+                watch.changes.accepted = files;
+                watch.notice(None);
+            }
+            None => watch.accept(store)?,
+        }
         Ok(watch)
     }
 
-    /// A reload must not lose a change that has not had its run yet.
+    fn scope(&self) -> String {
+        serde_json::json!([self.job.workspace.to_string_lossy(), self.job.config.paths]).to_string()
+    }
+
+    fn accept(&mut self, store: &Store) -> Result<()> {
+        self.changes.accept();
+        store.save_watched(&self.job.key, &self.scope(), &self.changes.accepted)
+    }
+
+    /// Keeps, across a reload, what it has learned of the runs and their checks.
     pub fn take_over(&mut self, old: &mut Vec<Self>) {
-        let watches_the_same = |other: &Self| {
-            (&other.job.key, &other.job.workspace, &other.job.config.paths)
-                == (&self.job.key, &self.job.workspace, &self.job.config.paths)
-        };
+        let watches_the_same = |other: &Self| other.job.key == self.job.key && other.scope() == self.scope();
         if let Some(place) = old.iter().position(watches_the_same) {
             self.changes = old.swap_remove(place).changes;
             self.notice(None);
@@ -80,10 +92,13 @@ impl Watch {
             return Ok(false);
         }
         // Only when a run has ended is it known what was its work.
-        let (state, root) = (store.job(&self.job.key)?, self.job.workspace.clone());
+        let (mut state, root) = (store.job(&self.job.key)?, self.job.workspace.clone());
         let is_resting = state.resting_until.is_some_and(|until| until > Utc::now());
-        if is_resting || supervisor.is_busy(&root, store) || store.has_queued(&self.job.key)? {
+        if is_resting || supervisor.is_busy(&root, store) {
             return Ok(false);
+        }
+        if store.has_queued(&self.job.key)? {
+            return self.job.tell_if_held_up(store, &mut state).map(|()| false);
         }
         self.scan();
         if supervisor.is_busy(&root, store) {
@@ -95,7 +110,7 @@ impl Watch {
             let news = format!("these files have changed: {}", title(&changed.join(", "), 2000));
             self.job.enqueue(store, &state, &self.job.config.objective, Some(news), None)?;
         }
-        self.changes.accept();
+        self.accept(store)?;
         self.signs = None;
         Ok(!changed.is_empty())
     }

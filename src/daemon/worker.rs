@@ -10,9 +10,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Job, Message};
 use crate::child;
 use crate::config::{Overrides, Settings, Sources, state_folder};
-use crate::engine::{Engine, Front, Host};
+use crate::engine::{Engine, Host, Nobody};
 use crate::error::{IoContext, Result};
-use crate::events::Event;
 use crate::run::Run;
 use crate::store::{Store, to_json};
 use crate::text::title;
@@ -100,10 +99,4 @@ pub(super) fn settings_for(run: &Run, mut overrides: Overrides, mut sources: Sou
 /// The tables that a run which began under other settings takes from the daemon's. None of them grants anything.
 fn is_lent(table: &str) -> bool {
     matches!(table.trim(), "model" | "models" | "routing" | "roles" | "budget")
-}
-
-struct Nobody;
-
-impl Front for Nobody {
-    fn event(&self, _: &Event) {}
 }

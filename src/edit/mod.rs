@@ -1,6 +1,7 @@
 //! Pure text editing: every function here takes text and returns text, or the reason why not.
 
 mod block;
+mod confine;
 mod indent;
 mod omissions;
 mod placeholder;
@@ -12,6 +13,7 @@ mod text_file;
 use similar::{DiffOp, TextDiff, TextMerge};
 
 pub use block::{Ambiguity, Block, Meaning};
+pub use confine::{Definition, changed_unasked, confine, definitions};
 pub use placeholder::new_placeholder;
 pub use polish::{Neighbour, polish};
 pub use search_replace::{Draft, Replacement, apply_replacements};

@@ -5,7 +5,7 @@ use crate::syntax::{ItemKind, Language};
 use crate::text::mentions;
 
 const MODULES: &str = "argparse bisect calendar cmath collections copy csv datetime decimal fractions functools glob hashlib heapq io \
-    itertools json logging math operator os pathlib random re shutil statistics string subprocess sys textwrap time typing unittest";
+    itertools json logging math operator os pathlib pytest random re shutil statistics string subprocess sys textwrap time typing unittest";
 
 const MEMBERS: [(&str, &str); 7] = [
     ("collections", "Counter OrderedDict defaultdict deque namedtuple"),
@@ -24,19 +24,29 @@ pub struct Neighbour {
     pub module: String,
 }
 
-/// Drops what was copied from the tests, and adds imports that were forgotten.
+/// Drops what was copied between code and its tests, and adds imports that were forgotten.
 pub fn polish(path: &RelPath, before: &str, after: &str, neighbours: &[Neighbour]) -> String {
-    let Some(python) = Language::of(path).filter(|language| *language == Language::Python && !path.is_test()) else {
+    let Some(python) = Language::of(path).filter(|language| *language == Language::Python) else {
         return after.to_owned();
     };
     let mut lines: Vec<String> = after.split_inclusive('\n').map(str::to_owned).collect();
-    for item in
-        python.items(after).iter().rev().filter(|item| matches!(item.kind, ItemKind::Import | ItemKind::Statement))
-    {
+    for item in python.items(after).iter().rev() {
         let code = lines.get(item.lines.clone()).unwrap_or_default().concat();
         let imports_itself = code.starts_with(&format!("from {} import ", path.stem()))
             && !MODULES.split(' ').any(|module| module == path.stem());
-        if (imports_itself || code.starts_with("assert ")) && !before.contains(code.trim()) {
+        let is_copied = match item.kind {
+            ItemKind::Import | ItemKind::Statement => {
+                !path.is_test() && (imports_itself || code.starts_with("assert "))
+            }
+            // A test of a copy would test nothing.
+            _ => {
+                path.is_test()
+                    && item.is_definition()
+                    && item.name != "main"
+                    && home_of(&item.name, neighbours).is_some()
+            }
+        };
+        if is_copied && !before.contains(code.trim()) {
             lines.drain(item.lines.clone());
         }
     }
@@ -56,13 +66,12 @@ fn import_for(name: &str, neighbours: &[Neighbour]) -> Option<String> {
     if is_among(MODULES) || neighbours.iter().any(|neighbour| neighbour.module == name) {
         return Some(format!("import {name}\n"));
     }
-    let local = neighbours
-        .iter()
-        .find(|neighbour| {
-            mentions(&neighbour.text, name)
-                && Language::Python.items(&neighbour.text).iter().any(|item| item.is_definition() && item.name == name)
-        })
-        .map(|neighbour| neighbour.module.as_str());
-    let module = local.or_else(|| Some(MEMBERS.iter().find(|(_, names)| is_among(names))?.0))?;
+    let module = home_of(name, neighbours).or_else(|| Some(MEMBERS.iter().find(|(_, names)| is_among(names))?.0))?;
     Some(format!("from {module} import {name}\n"))
+}
+
+fn home_of<'n>(name: &str, neighbours: &'n [Neighbour]) -> Option<&'n str> {
+    let defines =
+        |text: &str| Language::Python.items(text).iter().any(|item| item.is_definition() && item.name == name);
+    neighbours.iter().find(|it| mentions(&it.text, name) && defines(&it.text)).map(|it| it.module.as_str())
 }

@@ -113,16 +113,7 @@ impl<'h> Engine<'h> {
             improver: room!(Improver { log, record, settings, workspace, area, meter; is_lean: models.tuning().lean_prompts }),
             review: room!(RunReview { log, record, settings, workspace, questions, briefer; reviewer: reviewer }),
             test_changes: room!(TestChanges { log, record, settings, workspace, area, questions, checks }),
-            preparation: room!(Preparation {
-                log,
-                record,
-                settings,
-                workspace,
-                models,
-                questions,
-                environment,
-                checks
-            }),
+            preparation: room!(Preparation { log, record, workspace, models, questions, environment, checks }),
             verdict: room!(Verdict { log, record, workspace, area, checks, environment }),
             log,
             record,

@@ -36,7 +36,8 @@ impl Engine<'_> {
         }
         // What a fault leaves here is freed by a later run.
         let _ = self.area.free_space();
-        if run.status.has_ended() {
+        // A correction or a merge will want what was installed there.
+        if run.status.has_ended() && run.branch().is_none() {
             self.area.workspace.discard_if_copy();
         }
         // Whoever interrupted the run knows of it, and is waiting.

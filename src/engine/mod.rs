@@ -5,9 +5,11 @@ mod assembly;
 mod audit;
 mod briefing;
 mod chat;
+mod discard;
 mod doctor;
 mod finish;
 mod improvement;
+mod merge;
 mod models;
 mod plan;
 mod questions;
@@ -18,6 +20,7 @@ mod research;
 mod review;
 mod standalone;
 mod start;
+mod succession;
 mod task;
 mod tool_loop;
 mod verify;
@@ -27,17 +30,19 @@ use std::sync::Arc;
 
 pub use briefing::{Found, search};
 pub use chat::{Chat, ChatTools, Said, answer_in_chat};
+pub use discard::{Discarded, discard};
 pub use doctor::Doctor;
+pub use merge::{MergeRequest, Merged, merge, run_to_merge, runs_hooks};
 pub use models::{Live, live_reply};
 pub use questions::granted_by;
-pub use record::{Front, Host};
+pub use record::{Front, Host, Nobody};
 pub use reports::{
-    Finished, RunDetails, current_report, diff_of, late_warnings, list_runs, open_questions, report_of, true_status,
-    verdict_of,
+    Agenda, AgendaItem, Finished, RunDetails, as_it_stands, changed_files, current_report, diff_of, file_change,
+    late_warnings, list_runs, open_questions, report_of, true_status, verdict_of,
 };
-pub use request::{NewRun, refuse_to_start};
+pub use request::{Follows, NewRun, refuse_to_start};
 pub use standalone::Standalone;
-pub use work_area::{Undone, known_secrets, undo};
+pub use work_area::{UndoRequest, Undone, known_secrets, undo};
 
 use self::audit::Auditor;
 use self::improvement::Improver;
@@ -108,11 +113,19 @@ impl Engine<'_> {
                 self.planner.set_unrelated_failures_aside()?;
             }
         }
-        self.work_in_rounds().or_else(|error| self.improver.stop_at_budget(error))?;
-        self.checks.final_check()?;
-        self.prover.prove()?;
+        loop {
+            let may_go_on = self.work_in_rounds().map(|()| true);
+            let may_go_on = may_go_on.or_else(|error| self.improver.stop_at_budget(error).map(|()| false))?;
+            self.checks.final_check()?;
+            self.prover.prove()?;
+            // The user may have said something while those ran.
+            if !may_go_on || !self.questions.act_on_late_notes()? {
+                break;
+            }
+        }
         self.improver.conclude()?;
-        self.verdict.judge()
+        self.verdict.judge()?;
+        self.area.conclude_merge()
     }
 
     /// Does the tasks until nothing calls for another.

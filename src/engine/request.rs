@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::reports::publish;
 use super::research::question_of;
+use super::succession::predecessor;
 use super::work_area::prepare_delivery;
 use crate::checklist::{Agent, Checklist};
 use crate::config::{Settings, globs, state_folder};
@@ -12,19 +13,32 @@ use crate::events::Event;
 use crate::run::{Options, Run, Status, Unstarted};
 use crate::store::{Cause, Store};
 
+const FINISH: &str = "Finish the earlier run's objective, and mend what its review found";
+const RESOLVE: &str = "Make the earlier run's work fit the branch that was merged into it, so that the check passes";
+
 #[derive(Debug, Default)]
 pub struct NewRun {
-    /// May be empty where a checklist is given.
+    /// May be empty where a checklist is given, or the run follows another.
     pub objective: String,
     pub checklist: Option<Checklist>,
     pub check: Option<String>,
-    pub continues: bool,
+    pub follows: Option<Follows>,
     pub options: Options,
+}
+
+/// The run that a new one follows on from.
+#[derive(Debug, Clone)]
+pub enum Follows {
+    Last,
+    Run(String),
+    /// To make its branch fit the current one.
+    Merge(String),
 }
 
 impl NewRun {
     pub fn into_run(self, settings: &Settings, workspace: PathBuf) -> Result<Run> {
-        let Self { objective, checklist, check, continues, mut options } = self;
+        let Self { objective, checklist, check, follows, mut options } = self;
+        let (continues, resolves) = (follows.is_some(), matches!(follows, Some(Follows::Merge(_))));
         let tasks = || checklist.iter().flat_map(|list| &list.tasks);
         let mut descriptions: Vec<&str> = tasks().map(|task| question_of(task).unwrap_or(&task.description)).collect();
         descriptions.dedup();
@@ -33,6 +47,8 @@ impl NewRun {
             .or_else(|| {
                 options.goal.as_ref().map(|goal| format!("{} the number that `{}` prints", goal.verb(), goal.command))
             })
+            .or(resolves.then(|| RESOLVE.to_owned()))
+            .or((continues && checklist.is_none()).then(|| FINISH.to_owned()))
             .unwrap_or_else(|| descriptions.join("\n"));
         if options.goal.as_ref().is_some_and(|goal| goal.command.trim().is_empty()) {
             return Err(
@@ -48,6 +64,7 @@ impl NewRun {
         let expects_changes = has_check
             || options.goal.is_some()
             || options.only_if_red
+            || resolves
             || options.accept_failing
             || !options.allow_edit.is_empty();
         options.research = options.research.or(match &checklist {
@@ -67,7 +84,11 @@ impl NewRun {
             started: chrono::Utc::now(),
             options,
             overrides: settings.overrides.clone(),
-            unstarted: Some(Unstarted { checklist, check, continues }),
+            unstarted: Some(Unstarted { checklist, check, continues, resolves }),
+            follows: match follows {
+                Some(Follows::Run(id) | Follows::Merge(id)) => Some(id),
+                _ => None,
+            },
             ..Run::default()
         })
     }
@@ -80,6 +101,9 @@ impl NewRun {
         prepare_delivery(&run)?;
         (run.status, run.options.yes, run.overrides.workspace) = (Status::Queued, true, Some(run.workspace.clone()));
         let store = Store::open(&state_folder()?)?;
+        if run.follows.is_some() {
+            predecessor(&store, &run)?;
+        }
         store.enqueue(&run, &Cause::default())?;
         Ok((store, run))
     }

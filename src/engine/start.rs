@@ -3,15 +3,14 @@
 use super::Engine;
 use super::record::Host;
 use super::request::NewRun;
+use super::succession::{follow, predecessor, supersede};
 use super::verify::choose_check;
 use super::work_area::prepare_delivery;
 use crate::config::{BudgetConfig, Settings, state_folder};
 use crate::error::{Error, Kind, Result};
 use crate::events::{Event, TokenBudget};
-use crate::path::RelPath;
-use crate::run::{Approval, Change, Criteria, Resumption, Run, Status, TaskState, TaskStatus};
+use crate::run::{Approval, Criteria, Resumption, Run, Status, TaskState};
 use crate::store::Store;
-use crate::text::{clip, title};
 
 impl<'h> Engine<'h> {
     pub fn start(settings: Settings, new: NewRun, host: Host<'h>) -> Result<Self> {
@@ -26,11 +25,12 @@ impl<'h> Engine<'h> {
     }
 
     fn begin(settings: Settings, mut run: Run, host: Host<'h>) -> Result<Self> {
-        let new = run.unstarted.take().unwrap_or_default();
+        let mut new = run.unstarted.take().unwrap_or_default();
         run.options.accept_failing |= settings.config.gate.accept_failing;
         run.overrides = settings.overrides.clone();
         run.delivery = prepare_delivery(&run)?;
-        let earlier = new.continues.then(|| last_run(&run.workspace)).transpose()?;
+        let earlier = new.continues.then(|| predecessor(&Store::open(&state_folder()?)?, &run)).transpose()?;
+        earlier.iter().try_for_each(|earlier| follow(&mut run, earlier, &mut new))?;
         let engine = Self::assemble(settings, run, host)?;
         if engine
             .log
@@ -62,18 +62,11 @@ impl<'h> Engine<'h> {
         let named_check = new.check.or(usual_check.filter(|_| is_code));
         let check =
             (is_code || named_check.is_some()).then(|| choose_check(named_check, &engine.area.workspace)).flatten();
-        let inherited = engine.test_changes.left_unapproved()?;
+        let inherited = engine.test_changes.left_unapproved(earlier)?;
         let mut run = engine.record.lock();
         run.test_changes.inherited = inherited;
         run.check_is_guess = check.as_ref().is_some_and(|(_, is_guess)| *is_guess);
         (run.check, run.check_is_detected) = (check.map(|(command, _)| command), check_is_detected);
-        run.earlier = earlier.as_ref().map(account_of);
-        run.earlier_files = earlier
-            .iter()
-            .flat_map(Run::changes)
-            .filter(|change| !change.is_folder())
-            .map(|change| change.path)
-            .collect();
         run.criteria = checklist.as_ref().map(|list| Criteria::of(&list.design)).unwrap_or_default();
         run.given_checklist = checklist.is_some();
         run.approval = if checklist.is_some() { Approval::Plan } else { Approval::Pending };
@@ -99,10 +92,7 @@ impl<'h> Engine<'h> {
         if run.status.has_ended() {
             return Err(Error::usage("the run has ended meanwhile").hint("`loopwright show` tells how"));
         }
-        run.update_tasks(
-            |state| state.undone && state.status == TaskStatus::Done,
-            |state| (state.status, state.reason) = (TaskStatus::Dropped, Some("undone by the user".to_owned())),
-        );
+        run.reopen_undone_tasks()?;
         terms.apply(&mut run);
         run.overrides = engine.settings.overrides.clone();
         // The user may have changed anything meanwhile.
@@ -140,24 +130,7 @@ impl<'h> Engine<'h> {
         self.record.commit(vec![started], |run| {
             (run.status, run.reason, run.pause) = (Status::Running, None, None);
             (run.model, run.process) = (self.models.names(), Some(std::process::id()));
-        })
+        })?;
+        supersede(&self.log.store, &self.record.state())
     }
-}
-
-fn last_run(workspace: &std::path::Path) -> Result<Run> {
-    let missing = || {
-        Error::usage(format!("there is no earlier run in {} to continue", workspace.display()))
-            .hint("leave out --continue")
-    };
-    Store::open(&state_folder()?)?.last_worked(workspace)?.ok_or_else(missing)
-}
-
-/// What a run set out to do and did, for the one that continues it.
-fn account_of(run: &Run) -> String {
-    let before = run.earlier.as_deref().map(|account| format!("{}\n", clip(account, 600))).unwrap_or_default();
-    let done = run.landed().into_iter().map(|state| {
-        let files: Vec<&str> = Change::files(&state.changes).take(10).map(RelPath::as_str).collect();
-        format!("\n- {} ({})", title(&state.task.description, 120), files.join(", "))
-    });
-    clip(&format!("{before}{}{}", clip(&run.objective, 1200), done.collect::<String>()), 3000)
 }

@@ -20,7 +20,7 @@ pub use parsers::parser_for;
 pub use protection::{Protection, Stance, source_of_test, test_settings, with_old_tests, without_new_code};
 pub use quality::{Layer, Tool, is_about_unused, lies_in, new_findings, quality_tools};
 pub use scripts::{deciding_scripts, scripts};
-pub use smoke::{SmokeTest, smoke_test_for};
+pub use smoke::{Observations, SmokeTest, smoke_test_for};
 pub use syntax::Revision;
 pub use vanishing::{removals, undeclared_loss, unmet};
 

@@ -12,6 +12,7 @@ import importlib
 import importlib.util
 import inspect
 import io
+import json
 import runpy
 import signal
 import symtable
@@ -100,13 +101,16 @@ def observe(work: Callable[[], object]) -> str | None:
         return None
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-    seen = f"{'' if result is None else repr(result)}{printed.getvalue()}"
+    shown = f"{result:.9g}" if isinstance(result, float) else repr(result)
+    seen = f"{'' if result is None else shown}{printed.getvalue()}"
     return hashlib.sha256(ascii(seen).encode()).hexdigest()[:6] if seen and " at 0x" not in seen else None
 
 
-def call(function: Callable[..., object], values: tuple[object, ...]) -> object:
-    needed = sum(it.default is it.empty for it in inspect.signature(function).parameters.values())
-    return function(*copy.deepcopy(values[:needed])) if needed else None
+def probe(function: Callable[..., object]) -> dict[str, object]:
+    parameters = inspect.signature(function).parameters.values()
+    required = sum(it.default is it.empty for it in parameters)
+    results = [observe(partial(function, *copy.deepcopy(values[:required]))) for values in INPUTS if required]
+    return {"required": required, "optional": len(parameters) - required, "results": results}
 
 
 def start(path: Path, arguments: list[str]) -> None:
@@ -134,9 +138,10 @@ def main(path: Path) -> None:
         attempt(lambda: start(path, []))
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     SAMPLE.write_text("one two\nthree\n")
-    calls = [partial(call, function, values) for function in functions[:8] for values in INPUTS]
-    starts = [partial(start, path, [argument]) for argument in ("7", str(SAMPLE)) if is_script]
-    print(f"\n{[seen for work in calls + starts if (seen := observe(work))]}", file=sys.__stdout__)
+    seen = {function.__name__: probe(function) for function in functions[:8]}
+    starts = [observe(partial(start, path, [argument])) for argument in ("7", str(SAMPLE)) if is_script]
+    seen[""] = {"required": 0, "optional": 0, "results": starts}
+    print(f"\n{json.dumps(seen)}", file=sys.__stdout__)
 
 
 main(ROOT / sys.argv[1])

@@ -1,5 +1,9 @@
 //! Smoke tests: commands that show, where no check does, whether a file still loads, starts or passes.
 
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
 use crate::path::RelPath;
 
 /// It exits 0 where it finds no fault, and 1 or 2 with the fault on its last line.
@@ -9,8 +13,46 @@ pub struct SmokeTest {
     pub fault: &'static str,
     /// Otherwise a failure may only mean that the file is for a browser or a bundler, unless it passed before.
     pub judges_new_file: bool,
-    /// Where it finds no fault, its last line lists what the code gave for some inputs.
+    /// Where it finds no fault, its last line holds [`Observations`].
     pub observes: bool,
+}
+
+/// What a file's functions, and the file as a script, gave for a few inputs.
+#[derive(Default, Deserialize)]
+pub struct Observations(BTreeMap<String, Observed>);
+
+#[derive(Deserialize)]
+struct Observed {
+    required: usize,
+    optional: usize,
+    /// A digest for each input, unless it failed or gave nothing.
+    results: Vec<Option<String>>,
+}
+
+impl Observations {
+    pub fn read(line: &str) -> Self {
+        serde_json::from_str(line).unwrap_or_default()
+    }
+
+    pub fn digest(&self) -> String {
+        self.0.values().flat_map(|observed| &observed.results).flatten().map(String::as_str).collect()
+    }
+
+    pub fn has_options(&self) -> bool {
+        self.0.values().any(|observed| observed.optional > 0)
+    }
+
+    /// A function that has only gained optional parameters, and yet answers the same calls differently.
+    pub fn broken_by_option(&self, before: &Self) -> Option<&str> {
+        let is_broken = |new: &Observed, old: &Observed| {
+            let differs = |(new, old): (&Option<String>, &Option<String>)| new.is_some() && old.is_some() && new != old;
+            new.required == old.required
+                && new.optional > old.optional
+                && new.results.iter().zip(&old.results).any(differs)
+        };
+        let broken = self.0.iter().find(|(name, new)| before.0.get(*name).is_some_and(|old| is_broken(new, old)));
+        broken.map(|(name, _)| name.as_str())
+    }
 }
 
 const LOAD_JAVASCRIPT: &str =

@@ -59,9 +59,9 @@ impl Notice {
     }
 }
 
-/// Tells that the job of `run` backs off. It returns at once, and logs a failure.
-pub fn notify_backoff(settings: &Settings, run: &Run, text: &str) {
+/// Tells why the job of `run` starts no other. It returns at once, and logs a failure.
+pub fn notify_of_job(event: Occasion, settings: &Settings, run: &Run, text: &str) {
     let message = format!("Job {}: {text}", run.job.as_deref().unwrap_or_default());
-    let (notice, settings) = (Notice::new(Occasion::Backoff, run, message), settings.clone());
+    let (notice, settings) = (Notice::new(event, run, message), settings.clone());
     std::thread::spawn(move || notice.send(&settings).iter().for_each(|fault| tracing::warn!("{fault}")));
 }

@@ -1,4 +1,4 @@
-//! A notice as JSON that Slack's incoming webhooks take.
+//! A notice as one request that Slack, Discord and ntfy all take, each reading its own parts.
 
 use std::time::Duration;
 
@@ -6,8 +6,15 @@ use reqwest::{StatusCode, Url};
 use serde_json::json;
 
 use super::Notice;
+use crate::text::clip;
 
 const PAUSE_BEFORE_RETRY: Duration = Duration::from_millis(500);
+/// Discord takes 2,000 characters, of which the fence needs some.
+const MAX_DISCORD_BYTES: usize = 1900;
+const DISCORD_SUPPRESS_EMBEDS: u32 = 1 << 2;
+/// They have ntfy show the message, and not the JSON around it.
+const NTFY_HEADERS: [(&str, &str); 3] =
+    [("X-Template", "yes"), ("X-Message", "{{.message}}"), ("X-Title", "Loopwright")];
 
 pub fn post(url: &Url, notice: &Notice, timeout: Duration) -> Result<(), String> {
     let mut body = json!(notice);
@@ -16,10 +23,15 @@ pub fn post(url: &Url, notice: &Notice, timeout: Duration) -> Result<(), String>
     for switch in ["mrkdwn", "unfurl_links", "unfurl_media"] {
         body[switch] = false.into();
     }
+    // Discord renders Markdown everywhere but inside a fence.
+    body["content"] = format!("```\n{}\n```", clip(&notice.message.replace("``", "`'"), MAX_DISCORD_BYTES)).into();
+    (body["allowed_mentions"], body["flags"]) = (json!({"parse": []}), DISCORD_SUPPRESS_EMBEDS.into());
     let client = crate::net::client(url).map_err(|error| error.message)?;
     let runtime = crate::net::runtime().map_err(|cause| cause.to_string())?;
     let attempt = || {
-        let sent = runtime.block_on(async { client.post(url.clone()).json(&body).timeout(timeout).send().await });
+        let request = client.post(url.clone()).json(&body).timeout(timeout);
+        let request = NTFY_HEADERS.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let sent = runtime.block_on(async { request.send().await });
         sent.map(|response| response.status())
     };
     let mut outcome = attempt();

@@ -25,7 +25,9 @@ const TUNING: Tuning = Tuning {
     writes_tests_first: true,
     insists_on_green: false,
     needs_smoke_tests: false,
+    scripts_edits_of_data: false,
     reviews: true,
+    writes_commit_messages: true,
     plans_in_rounds: true,
     critique_rounds: 2,
     attempts: 4,
@@ -89,6 +91,10 @@ impl Strategy for Large {
 
     fn assignment(&self, run: &Run, state: &TaskState) -> (String, Option<String>) {
         as_planned(run, &state.task)
+    }
+
+    fn scope(&self, _: &Run, _: &TaskState) -> Option<String> {
+        None
     }
 
     fn starts_file_over(&self, _: &Run, _: &TaskState, _: &RelPath) -> bool {

@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::gate::Protection;
 use crate::path::RelPath;
 use crate::run::{Change, Run, TaskState};
+use crate::syntax::Language;
 use crate::workspace::Workspace;
 
 /// Tasks that were taken out of a plan, each with the reason.
@@ -76,6 +77,9 @@ pub trait Strategy: Sync {
     /// What the worker is asked to do, and the objective if that says more.
     fn assignment(&self, run: &Run, state: &TaskState) -> (String, Option<String>);
 
+    /// The words that name the only definitions which the worker may reword, where it is held to those.
+    fn scope(&self, run: &Run, state: &TaskState) -> Option<String>;
+
     /// Whether the worker writes the file anew, without being shown it.
     fn starts_file_over(&self, run: &Run, state: &TaskState, path: &RelPath) -> bool;
 
@@ -100,4 +104,8 @@ pub fn as_planned(run: &Run, task: &Task) -> (String, Option<String>) {
     let is_repeated =
         run.objective == task.description || (run.given_checklist && run.objective.contains(&task.description));
     (task.wording(), (!is_repeated).then(|| run.objective.clone()))
+}
+
+pub fn is_data(path: &RelPath) -> bool {
+    Language::of(path).is_none() && !matches!(path.extension(), "md" | "html" | "css")
 }

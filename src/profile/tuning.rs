@@ -21,7 +21,10 @@ pub struct Tuning {
     pub insists_on_green: bool,
     /// It cannot run its own work, so the program does.
     pub needs_smoke_tests: bool,
+    /// Where it cannot write a data file out, it may manage a script that changes it.
+    pub scripts_edits_of_data: bool,
     pub reviews: bool,
+    pub writes_commit_messages: bool,
     /// It can judge whether an objective is met, and plan what is left.
     pub plans_in_rounds: bool,
     pub critique_rounds: u32,

@@ -151,6 +151,14 @@ impl Entry {
 }
 
 impl Change {
+    pub fn name(&self) -> &'static str {
+        match (&self.before, &self.after) {
+            (None, _) => "new",
+            (_, None) => "deleted",
+            _ => "changed",
+        }
+    }
+
     pub fn reversed(&self) -> Change {
         Change { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
     }

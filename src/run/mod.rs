@@ -1,8 +1,10 @@
 //! The record of a run: everything that `resume` needs, and that `show` tells.
 
+mod assumption;
 mod change;
 mod check;
 mod criteria;
+mod delivery;
 mod goal;
 mod pause;
 mod proof;
@@ -12,16 +14,19 @@ mod research;
 mod resumption;
 mod review;
 mod tasks;
+mod undo;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+pub use assumption::Assumption;
 pub use change::{BlobId, Change, Copies, Entry, FileVersion, Journal, Replaced, Running};
 pub use check::{CheckResult, FAILED, Reported, SetAside, TestCount};
 pub use criteria::{Criteria, Criterion, CriterionState, Standing};
+pub use delivery::{BRANCH_PREFIX, Delivery, Fate, Merging, copy_name};
 pub use goal::{Direction, Goal, Measurements, Point, median};
 pub use pause::{Approval, Pause, PauseReason};
 pub use proof::{Evidence, Function, Gaps, Proof, Subject};
@@ -31,6 +36,7 @@ pub use research::{CITATIONS_CAVEAT, Source};
 pub use resumption::Resumption;
 pub use review::*;
 pub use tasks::{Purpose, Routing, TaskState, TaskStatus};
+pub use undo::{Undo, UndoState};
 
 use crate::checklist::{MAX_JOBS, TaskId};
 use crate::config::{Config, Overrides};
@@ -43,6 +49,9 @@ pub struct Run {
     pub id: String,
     pub workspace: PathBuf,
     pub objective: String,
+    /// The id of the run that this one continues.
+    pub follows: Option<String>,
+    pub fate: Option<Fate>,
     /// What the run that this one continues set out to do, and did.
     pub earlier: Option<String>,
     pub earlier_files: Vec<RelPath>,
@@ -103,6 +112,7 @@ pub struct Run {
     pub instructions: Vec<String>,
     /// Those of them that no worker has been told yet.
     pub unheeded: Vec<String>,
+    pub assumptions: Vec<Assumption>,
     /// How often a worker has revised the plan.
     pub revisions: u32,
     /// It only keeps the books of something that is no run, such as a chat.
@@ -136,7 +146,11 @@ pub struct Run {
 pub struct Unstarted {
     pub checklist: Option<crate::checklist::Checklist>,
     pub check: Option<String>,
+    /// The run named in `follows`, or else the last.
     pub continues: bool,
+    /// It is to make that run's branch fit the current one.
+    #[serde(default)]
+    pub resolves: bool,
 }
 
 /// How a project installs and tests itself, in a model's opinion.
@@ -186,24 +200,6 @@ impl Permit {
         self.script == script
             && self.network.is_none_or(|asked| asked == network || (asked && self.allowed == Some(true)))
     }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Delivery {
-    pub branch: String,
-    /// `None` in a repository without commits.
-    pub base: Option<String>,
-    /// Where an isolated run works.
-    pub copy: Option<PathBuf>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Undo {
-    pub tasks: Vec<TaskId>,
-    /// What it wrote.
-    pub changes: Vec<Change>,
-    /// The files that it left alone, since later edits overlap the change.
-    pub left: Vec<RelPath>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -292,6 +288,10 @@ impl Run {
         self.pause.is_some_and(|pause| pause.reason == PauseReason::Question)
     }
 
+    pub fn is_stopped(&self) -> bool {
+        self.pause.is_some_and(|pause| pause.reason == PauseReason::Stopped)
+    }
+
     pub fn resume_after(&self) -> Option<DateTime<Utc>> {
         self.pause?.resume_after
     }
@@ -305,7 +305,9 @@ impl Run {
     pub fn instructions_for(&self, task: Option<TaskId>) -> Vec<String> {
         let allowed = self.permits.iter().filter(|permit| permit.task == task && permit.allowed == Some(true));
         let allowed = allowed.map(|permit| format!("you may run exactly this command: {}", permit.script));
-        self.instructions.iter().cloned().chain(allowed).collect()
+        let assumed = self.assumptions.iter().filter(|it| it.assumed.is_some());
+        let assumed = assumed.map(|assumption| format!("nobody was there to answer: {assumption}"));
+        assumed.chain(self.instructions.iter().cloned()).chain(allowed).collect()
     }
 
     /// Whether something other than the check keeps it from being done.
@@ -316,17 +318,6 @@ impl Run {
     /// It was to work only on a red check, and found a green one.
     pub fn is_needless(&self) -> bool {
         self.options.only_if_red && self.baseline.as_ref().is_some_and(|check| check.passed)
-    }
-
-    /// The folder that it works in.
-    pub fn root(&self) -> &Path {
-        self.delivery.as_ref().and_then(|delivery| delivery.copy.as_deref()).unwrap_or(&self.workspace)
-    }
-
-    /// The branch, once that holds something.
-    pub fn branch(&self) -> Option<&str> {
-        let has_commit = |state: &TaskState| state.commit.is_some() && state.status == TaskStatus::Done;
-        self.delivery.as_ref().filter(|_| self.states().any(has_commit)).map(|delivery| delivery.branch.as_str())
     }
 
     pub fn add_copies(&mut self, Copies { kept, replaced }: Copies) {

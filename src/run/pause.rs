@@ -18,6 +18,8 @@ pub enum PauseReason {
     Question,
     Budget,
     Interrupted,
+    /// By `stop`. An answer does not start it again.
+    Stopped,
     /// Something outside must change first, such as an endpoint that is down or a full disk.
     Obstacle,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Run, Status, TaskStatus};
+use super::{Run, Status};
 use crate::path::RelPath;
 use crate::text::{counted, listed, title};
 
@@ -93,10 +93,6 @@ impl Run {
     pub fn subject(&self) -> Subject {
         let (landed, is_green) = (self.landed(), self.latest.as_ref().is_none_or(|check| check.passed));
         Subject { landed: landed.len(), last: landed.last().map_or(0, |state| state.landed), is_green }
-    }
-
-    pub fn was_undone(&self) -> bool {
-        self.states().any(|state| state.undone && state.status == TaskStatus::Done)
     }
 
     /// What its evidence is, in words.

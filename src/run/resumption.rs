@@ -70,7 +70,7 @@ impl Run {
         }
     }
 
-    fn forget_baseline(&mut self) {
+    pub(super) fn forget_baseline(&mut self) {
         (self.baseline, self.latest, self.repair_rounds) = (None, None, 0);
         (self.proof, self.criteria.judged_at) = Default::default();
         // Work that has landed needs a verdict, whatever the new baseline is.

@@ -43,6 +43,8 @@ pub struct TaskState {
     /// The branch has had its turn at this task; `commit` is what came of that.
     pub delivered: bool,
     pub commit: Option<String>,
+    /// For that commit, where a model has written it.
+    pub message: Option<String>,
 }
 
 /// Why the program has added a task, where that gives the gate more to ask.

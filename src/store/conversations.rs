@@ -3,7 +3,7 @@
 use rusqlite::{Connection, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, durably, give_back_space, now, to_json};
+use super::{Store, durably, now, to_json};
 use crate::error::{Error, Result};
 use crate::run::label;
 
@@ -41,7 +41,7 @@ pub enum Party {
     Assistant,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SavedMessage {
     pub speaker: Party,
     pub text: String,
@@ -102,9 +102,9 @@ impl Store {
     /// The tokens that it used stay counted, for the budgets.
     pub fn delete_conversation(&self, id: i64) -> Result<()> {
         let connection = &mut self.connection.lock();
-        connection.pragma_update(None, "secure_delete", true)?;
         erase(connection, id)?;
-        give_back_space(connection)?;
+        // Earlier writes have left copies of its rows in the unused parts of pages.
+        connection.execute_batch("VACUUM")?;
         // The write-ahead log still holds the pages as they were.
         Ok(connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     }
@@ -116,6 +116,10 @@ fn erase(connection: &mut Connection, id: i64) -> Result<()> {
     for statement in [
         &format!("UPDATE calls SET messages = '[]', reply = '' WHERE {LOGGED}"),
         &format!("DELETE FROM events WHERE {LOGGED}"),
+        &format!("DELETE FROM transcripts WHERE {LOGGED}"),
+        &format!("DELETE FROM questions WHERE {LOGGED}"),
+        "UPDATE runs SET record = json_remove(record, '$.permits', '$.instructions')
+         WHERE id IN (SELECT run FROM conversation_logs WHERE conversation = ?1)",
         "DELETE FROM conversation_logs WHERE conversation = ?1",
         "DELETE FROM messages WHERE conversation = ?1",
         "DELETE FROM conversations WHERE id = ?1",

@@ -41,6 +41,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("schema_8.sql")),
     M::up(include_str!("schema_9.sql")),
     M::up(include_str!("schema_10.sql")),
+    M::up(include_str!("schema_11.sql")),
 ];
 
 pub struct Store {

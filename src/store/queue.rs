@@ -1,5 +1,6 @@
 //! The daemon's queue, and what it remembers of each job.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
@@ -9,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::runs::write_run;
 use super::{RunSummary, Store, durably, to_json};
 use crate::error::Result;
-use crate::run::Run;
+use crate::path::RelPath;
+use crate::run::{BlobId, Run};
 
 #[derive(Debug, Deserialize)]
 pub struct Queued {
@@ -34,6 +36,23 @@ pub struct JobState {
     pub resting_until: Option<DateTime<Utc>>,
     /// The last time that it did not run as planned, and why.
     pub note: Option<String>,
+    pub last_run: Option<String>,
+    /// The paused run of which the user has been told that it holds the job up.
+    pub told_of: Option<String>,
+}
+
+impl JobState {
+    /// How it backs off, if it does now.
+    pub fn rest(&self) -> Option<String> {
+        let time = match self.resting_until.filter(|until| *until > Utc::now()) {
+            Some(until) => format!("waits until {}", until.format("%F %R UTC")),
+            None if self.resting_slots > 0 => {
+                format!("skips {}", crate::text::counted(self.resting_slots as usize, "slot"))
+            }
+            None => return None,
+        };
+        Some(format!("it has failed {} times in a row, so it backs off and {time}", self.failures))
+    }
 }
 
 /// What is recorded in the same transaction as a new run, so that its cause is used up exactly once.
@@ -109,6 +128,20 @@ impl Store {
 
     pub fn job(&self, key: &str) -> Result<JobState> {
         Ok(self.select("SELECT state FROM jobs WHERE key = ?1", [key])?.pop().unwrap_or_default())
+    }
+
+    pub fn jobs(&self) -> Result<Vec<JobState>> {
+        self.select("SELECT state FROM jobs", [])
+    }
+
+    /// `None` for a watch that is new, or that watched something else.
+    pub fn watched(&self, job: &str, scope: &str) -> Result<Option<BTreeMap<RelPath, BlobId>>> {
+        Ok(self.select("SELECT files FROM watched WHERE job = ?1 AND scope = ?2", [job, scope])?.pop())
+    }
+
+    pub fn save_watched(&self, job: &str, scope: &str, files: &BTreeMap<RelPath, BlobId>) -> Result<()> {
+        let row = [job, scope, &to_json(files)?];
+        Ok(self.connection.lock().execute("REPLACE INTO watched VALUES (?1, ?2, ?3)", row).map(drop)?)
     }
 
     pub fn save_job(&self, key: &str, state: &JobState) -> Result<()> {

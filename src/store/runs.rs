@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Store, durably, now, to_json};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::run::{Evidence, Run, Status, label};
+use crate::run::{Evidence, Fate, Run, Status, UndoState, label};
 
 const LISTED: &str = "summary ->> 'unlisted' IS NOT 1";
 
@@ -38,6 +38,12 @@ pub struct RunSummary {
     pub resume_after: Option<DateTime<Utc>>,
     #[serde(default)]
     pub awaits_answer: bool,
+    pub branch: Option<String>,
+    pub fate: Option<Fate>,
+    pub undo: Option<UndoState>,
+    /// It was to work only on a red check, and found a green one.
+    #[serde(default)]
+    pub needless: bool,
 }
 
 impl Store {
@@ -128,10 +134,11 @@ impl Store {
             .ok_or_else(|| Error::usage(missing).hint("`loopwright status --all` lists the runs of every workspace"))
     }
 
-    /// The latest run in the workspace that got further than a plan.
+    /// The latest run in the workspace that got further than a plan, had work to do and was not discarded.
     pub fn last_worked(&self, workspace: &Path) -> Result<Option<Run>> {
         let query = &format!(
-            "SELECT record FROM whole_runs WHERE workspace = ?1 AND status NOT IN ('planned', 'queued') AND {LISTED} ORDER BY number DESC LIMIT 1"
+            "SELECT record FROM whole_runs WHERE workspace = ?1 AND status NOT IN ('planned', 'queued') AND {LISTED}
+             AND summary ->> 'needless' IS NOT 1 AND summary ->> '$.fate.kind' IS NOT 'discarded' ORDER BY number DESC LIMIT 1"
         );
         Ok(self.select(query, [workspace.to_string_lossy()])?.pop())
     }
@@ -178,6 +185,29 @@ impl Store {
         connection.execute("UPDATE calls SET messages = '[]', reply = '' WHERE run = ?1", [&run.id])?;
         drop(connection);
         self.save(run, &[])
+    }
+
+    /// Those that are not done, or have a branch, and have met no fate. Newest first.
+    pub fn open_runs(&self, workspace: Option<&Path>) -> Result<Vec<RunSummary>> {
+        let query = &format!(
+            "SELECT summary FROM runs WHERE json_valid(summary) AND summary ->> 'fate' IS NULL
+             AND (status != 'done' OR summary ->> 'branch' IS NOT NULL) AND (?1 IS NULL OR workspace = ?1) AND {LISTED}
+             ORDER BY number DESC"
+        );
+        self.select(query, [workspace.map(Path::to_string_lossy)])
+    }
+
+    pub fn summary(&self, run: &str) -> Result<Option<RunSummary>> {
+        Ok(self.select("SELECT summary FROM runs WHERE id = ?1", [run])?.pop())
+    }
+
+    /// Leaves the rest of the record alone, as `set_next_check` does.
+    pub fn mark_stopped(&self, run: &str) -> Result<()> {
+        let update =
+            "UPDATE runs SET summary = json_set(summary, '$.awaits_answer', json('false'), '$.resume_after', NULL),
+                          record = json_set(record, '$.pause', json_object('reason', 'stopped', 'resume_after', NULL))
+                      WHERE id = ?1 AND status = 'paused'";
+        Ok(self.connection.lock().execute(update, [run]).map(drop)?)
     }
 
     /// Newest first.
@@ -234,6 +264,10 @@ pub(super) fn write_run(connection: &Connection, saved: &Run, run: &mut Run) -> 
         job: run.job.clone(),
         resume_after: run.resume_after(),
         awaits_answer: run.awaits_answer(),
+        branch: run.branch().map(str::to_owned),
+        fate: run.fate.clone(),
+        undo: run.undo_state(),
+        needless: run.is_needless(),
     };
     connection.execute(
         "INSERT INTO runs (id, workspace, status, unsettled, summary, record) VALUES (?1, ?2, ?3, ?4, ?5, ?6)

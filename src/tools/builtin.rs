@@ -65,10 +65,11 @@ pub fn specs(audience: Audience, has_check: bool, web: &ResearchConfig) -> Vec<T
         let about = "Start a run that plans, makes and checks changes. Only when the user asks for a change.";
         specs.push(spec("start_run", about, &["objective"], json!({"objective": text})));
     } else {
-        let about = "Ask the user what only they can know. They may be away for hours, so decide yourself where you can. \
+        let about = "Ask the user what only they can know. They may be away for hours, so decide yourself where you can, \
+             and give as `assumption` what you will do if nobody is there. \
              To be allowed to change a protected test, name its file in a question that they can answer with yes. \
              No answer here gives the network; `run` asks for that.";
-        specs.push(spec("ask_user", about, &["question"], json!({"question": text})));
+        specs.push(spec("ask_user", about, &["question"], json!({"question": text, "assumption": text})));
     }
     if let Audience::Worker { may_revise, has_specification } = audience {
         let about = "Replace a text in a file. It must occur once, unless `all` is true.";

@@ -95,6 +95,7 @@ pub enum Action {
     },
     AskUser {
         question: String,
+        assumption: Option<String>,
     },
     Reapply {},
     RevisePlan {

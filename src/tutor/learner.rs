@@ -1,5 +1,7 @@
 //! What is kept of a learner, and the rule that moves the level. Pure.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +26,11 @@ const SHOWN_HISTORY: usize = 100;
 #[derive(Serialize, Deserialize)]
 pub struct Learner {
     pub level: u8,
+    /// The latest.
     pub exercise: Option<Exercise>,
+    /// The open exercise of each saved conversation.
+    #[serde(default)]
+    pub lessons: BTreeMap<i64, Exercise>,
     /// The titles of the exercises that were set, oldest first.
     pub set: Vec<String>,
     /// Oldest first.
@@ -70,6 +76,18 @@ pub struct PastHandIn {
     pub total: Option<usize>,
 }
 
+impl std::fmt::Display for Progress {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { name, level, level_name, exercise, history } = self;
+        let open = exercise.as_ref().map_or("none", |open| &open.title);
+        write!(formatter, "{name}, level {level}: {level_name}\nOpen exercise: {open}")?;
+        history.iter().try_for_each(|PastHandIn { title, at, passed, total }| {
+            let score = passed.zip(*total).map_or("no score".to_owned(), |(some, all)| format!("{some} of {all}"));
+            write!(formatter, "\n- {}  {score:<8}  {title}", at.with_timezone(&chrono::Local).format("%F %R"))
+        })
+    }
+}
+
 impl Score {
     pub fn percent(self) -> usize {
         self.passed * 100 / self.total.max(1)
@@ -86,7 +104,7 @@ impl Score {
 
 impl Default for Learner {
     fn default() -> Self {
-        Self { level: 1, exercise: None, set: Vec::new(), history: Vec::new() }
+        Self { level: 1, exercise: None, lessons: BTreeMap::new(), set: Vec::new(), history: Vec::new() }
     }
 }
 
@@ -124,7 +142,13 @@ impl Learner {
         self.history.iter().rev().filter(|past| past.ran).find_map(|past| past.score).is_some_and(Score::is_weak)
     }
 
-    pub fn open(&mut self, exercise: Exercise) {
+    /// With that lesson's exercise open, if it has one.
+    pub fn in_lesson(self, lesson: Option<i64>) -> Self {
+        Self { exercise: lesson.and_then(|id| self.lessons.get(&id)).cloned().or(self.exercise), ..self }
+    }
+
+    pub fn open(&mut self, exercise: Exercise, lesson: Option<i64>) {
+        self.lessons.extend(lesson.map(|id| (id, exercise.clone())));
         self.set.push(exercise.task.title.clone());
         self.exercise = Some(exercise);
     }

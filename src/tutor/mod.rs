@@ -11,10 +11,12 @@ mod marking;
 mod python;
 mod spoilers;
 mod submission;
+mod turn;
 
 pub use answer::Answer;
 pub use learner::Progress;
 pub use submission::Submission;
+pub use turn::{COMMANDS, Turn};
 
 use self::discreet::Discreet;
 use self::exercise::Exercise;
@@ -36,36 +38,36 @@ const MAX_NAME_CHARS: usize = 60;
 const MAX_QUESTION_BYTES: usize = 2000;
 const REMEMBERED_MESSAGES: usize = 4;
 
-pub enum Turn {
-    /// Free words: the model says whether they ask for an exercise, a level or help.
-    Say(String),
-    /// On this topic, which may be empty.
-    Exercise(String),
-    /// On this question, which may be empty.
-    Hint(String),
-    HandIn(Submission),
-    /// The learner's own estimate.
-    Level(u8),
-    /// The open exercise once more.
-    Repeat,
+/// Who learns, and where.
+#[derive(Clone, Copy)]
+pub struct Seat<'s> {
+    pub learner: &'s str,
+    /// A saved conversation keeps its own exercise. Without one, the learner's latest is open.
+    pub lesson: Option<i64>,
 }
 
-/// Returns the tutor's answer in Markdown. `earlier` is the conversation so far.
-pub fn take_turn(settings: Settings, learner: &str, earlier: &[Message], turn: Turn, host: Host) -> Result<String> {
-    respond(settings, learner, earlier, turn, host).map(|answer| answer.markdown())
-}
-
-pub fn progress(store: &Store, learner: &str) -> Result<Progress> {
+pub fn progress(store: &Store, Seat { learner, lesson }: Seat) -> Result<Progress> {
     let name = valid_name(learner)?;
-    Ok(store.learner::<Learner>(name)?.progress(name))
+    Ok(store.learner::<Learner>(name)?.in_lesson(lesson).progress(name))
 }
 
-pub fn respond(settings: Settings, name: &str, earlier: &[Message], turn: Turn, host: Host) -> Result<Answer> {
-    let (name, store) = (valid_name(name)?, Store::open(&state_folder()?)?);
-    let learner: Learner = store.learner(name)?;
+pub fn forget_lesson(store: &Store, Seat { learner, lesson }: Seat) -> Result<()> {
+    store.change_learner(learner, |learner: &mut Learner| learner.lessons.retain(|id, _| Some(*id) != lesson))
+}
+
+/// `earlier` is the conversation so far.
+pub fn respond(settings: Settings, seat: Seat, earlier: &[Message], turn: Turn, host: Host) -> Result<Answer> {
+    let (name, store) = (valid_name(seat.learner)?, Store::open(&state_folder()?)?);
+    let learner = store.learner::<Learner>(name)?.in_lesson(seat.lesson);
+    // The exercise that a new lesson finds open stays open in the lesson that set it.
+    let has_own = seat.lesson.map_or(learner.exercise.is_some(), |id| learner.lessons.contains_key(&id));
     let open = || {
         let none = || Error::usage("no exercise is open").hint("ask for one, as with `loopwright tutor exercise`");
-        learner.exercise.as_ref().ok_or_else(none)
+        let exercise = learner.exercise.as_ref().ok_or_else(none)?;
+        if let Some(id) = seat.lesson.filter(|_| !has_own) {
+            store.change_learner(name, |learner: &mut Learner| learner.lessons.insert(id, exercise.clone()))?;
+        }
+        Ok::<_, Error>(exercise)
     };
     let front = Discreet(host.front);
     let with_model = |answer: &dyn Fn(&Standalone) -> Result<Answer>| {
@@ -83,17 +85,19 @@ pub fn respond(settings: Settings, name: &str, earlier: &[Message], turn: Turn, 
         }
         let exercise = Exercise::set(work, &learner, topic)?;
         let answer = exercise.present();
-        store.change_learner(name, |learner: &mut Learner| learner.open(exercise))?;
+        store.change_learner(name, |learner: &mut Learner| learner.open(exercise, seat.lesson))?;
         Ok(answer)
     };
     match turn {
         Turn::Level(level) => set_level(&store, name, level),
+        Turn::Progress => Ok(Answer::saying(learner.progress(name).to_string())),
         Turn::Repeat => Ok(open()?.present()),
         Turn::Exercise(topic) => with_model(&|work| set_exercise(work, topic.trim())),
         Turn::Say(words) => with_model(&|work| {
             // A wrong guess would cost the learner the open exercise.
-            let may_replace = learner.exercise.is_none() || work.caller().prompts().tuning.tells_questions;
-            match tutor::interpret(&work.caller(), &clip(&work.secrets().redact(&words), MAX_QUESTION_BYTES))? {
+            let may_replace = !has_own || work.caller().prompts().tuning.tells_questions;
+            match tutor::interpret(&work.caller(), &clip(&work.secrets().redact(&words), MAX_QUESTION_BYTES), has_own)?
+            {
                 Want::Exercise(topic) if may_replace => set_exercise(work, &topic),
                 Want::Help | Want::Exercise(_) => help(work, &learner, earlier, &words),
                 Want::Level(level) => set_level(&store, name, level),

@@ -49,7 +49,8 @@ impl Submission {
 
     pub fn from_zip(bytes: &[u8]) -> Result<Self> {
         let damaged = |cause| refusal(format!("the zip cannot be read: {cause}"));
-        let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+        let mut archive = zip::ZipArchive::new(Cursor::new(bytes))
+            .map_err(|_| refusal("the zip cannot be read: it is cut short, or no zip at all".to_owned()))?;
         if archive.len() > MAX_ENTRIES {
             return Err(refusal(format!("the zip has more than {MAX_ENTRIES} entries")));
         }

@@ -1,9 +1,12 @@
 //! What every handler shares.
 
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -16,6 +19,7 @@ use crate::daemon::Handle;
 use crate::error::{Error, Result};
 use crate::secrets::Secrets;
 use crate::store::Store;
+use crate::workspace::WorkspaceLock;
 
 #[derive(Clone)]
 pub struct App(Arc<Shared>);
@@ -31,6 +35,10 @@ pub struct Shared {
     /// Never writes, since a connection is not told of its own changes.
     observer: Store,
     announcements: AtomicU64,
+    /// The workspaces with a run at work, as of that version of the store.
+    running: Mutex<(Option<i64>, Vec<PathBuf>)>,
+    /// Each daemon has its own, so that its versions are not those of the last.
+    hasher: RandomState,
 }
 
 impl Deref for App {
@@ -50,6 +58,8 @@ impl App {
             observer: Store::open(store.folder())?,
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
             announcements: AtomicU64::new(0),
+            running: Mutex::default(),
+            hasher: RandomState::new(),
             daemon,
             store,
             cancel,
@@ -77,8 +87,15 @@ impl App {
         self.announcements.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Differs from the last value after any write to the store, and any announcement.
-    pub fn version(&self) -> Result<(i64, u64)> {
-        Ok((self.observer.version()?, self.announcements.load(Ordering::Relaxed)))
+    /// Differs from the last value after any write to the store, any announcement and any edit to the settings.
+    pub fn version(&self) -> Result<u64> {
+        let (stored, mut running) = (self.observer.version()?, self.running.lock());
+        if running.0 != Some(stored) {
+            *running = (Some(stored), self.store.running_workspaces()?);
+        }
+        // A run that is killed writes nothing; only its workspace's lock tells.
+        let at_work: Vec<bool> = running.1.iter().map(|it| WorkspaceLock::is_held(it, self.store.folder())).collect();
+        let settings = (Arc::as_ptr(&self.daemon.settings()), self.daemon.fault.lock().clone().map(|it| it.message));
+        Ok(self.hasher.hash_one((stored, self.announcements.load(Ordering::Relaxed), at_work, settings)))
     }
 }

@@ -23,7 +23,7 @@ use crate::engine::known_secrets;
 use crate::error::{Error, Result};
 use crate::store::{Conversation, Failure, Party, SavedMessage};
 use crate::text::title;
-use crate::tutor::{self, DEFAULT_LEARNER, Progress, Submission};
+use crate::tutor::{self, DEFAULT_LEARNER, Progress, Seat, Submission};
 
 /// Base64 takes a third more, and the names need room too.
 const MAX_HAND_IN_BYTES: usize = Submission::MAX_BYTES / 3 * 4 + (1 << 20);
@@ -37,6 +37,7 @@ pub fn routes() -> Router<App> {
         .route("/conversations/{id}/messages", post(say))
         .route("/conversations/{id}/hand-in", post(hand_in).layer(DefaultBodyLimit::max(MAX_HAND_IN_BYTES)))
         .route("/conversations/{id}/stop", post(stop))
+        .route("/conversations/{id}/live", get(live))
         .route("/conversations/{id}/events", get(events))
 }
 
@@ -125,7 +126,10 @@ async fn show(State(app): State<App>, Path(id): Path<i64>) -> Answer<Json<Detail
             summary: Summary::of(&conversation),
             busy: is_busy,
             error: conversation.failure,
-            learner: conversation.learner.map(|name| tutor::progress(&app.store, &name)).transpose()?,
+            learner: conversation
+                .learner
+                .map(|name| tutor::progress(&app.store, Seat { learner: &name, lesson: Some(id) }))
+                .transpose()?,
             messages: shown.collect(),
         }))
     })
@@ -211,6 +215,10 @@ fn submission_from_json(body: &[u8]) -> Result<Submission> {
         Err(cause) => Err(malformed(format!("the content of {path} is not base64: {cause}"))),
     };
     Submission::from_files(files.into_iter().map(decode).collect::<Result<_>>()?)
+}
+
+async fn live(State(app): State<App>, Path(id): Path<i64>) -> Answer<Json<serde_json::Value>> {
+    app.blocking(move |app| Ok(Json(json!({"live": app.conversations.live(id)})))).await
 }
 
 async fn events(State(app): State<App>, Path(id): Path<i64>) -> Answer<Response> {

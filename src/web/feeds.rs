@@ -1,16 +1,15 @@
-//! The two streams: one run's events, and word that something has changed.
+//! One run's events, and word that something has changed. Each comes as a stream, and on request for the page,
+//! since a browser gives all of its windows together only six connections.
 
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::get;
+use axum::{Json, Router};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::app::App;
 use super::error::Answer;
@@ -18,14 +17,17 @@ use super::runs::find;
 use super::stream::{Sent, polling};
 use crate::engine::live_reply;
 use crate::error::Error;
-use crate::workspace::WorkspaceLock;
 
 const BATCH: u32 = 250;
 const EVENTS_PERIOD: Duration = Duration::from_millis(200);
 const CHANGES_PERIOD: Duration = Duration::from_millis(333);
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/runs/{id}/events", get(events)).route("/changes", get(changes))
+    Router::new()
+        .route("/runs/{id}/events", get(events))
+        .route("/runs/{id}/log", get(log))
+        .route("/changes", get(changes))
+        .route("/version", get(version))
 }
 
 #[derive(Deserialize)]
@@ -62,18 +64,26 @@ async fn events(
     })
 }
 
-async fn changes(State(app): State<App>) -> Answer<Response> {
-    let (mut version, mut settings) = (None, app.daemon.settings());
-    // A run that is killed writes nothing; only its workspace's lock tells.
-    let mut at_work: Vec<PathBuf> = Vec::new();
-    polling(&app, CHANGES_PERIOD, move |app| {
-        let is_held = |workspace: &PathBuf| WorkspaceLock::is_held(workspace, app.store.folder());
-        let now = (Some(app.version()?), app.daemon.settings());
-        if now.0 == version && Arc::ptr_eq(&now.1, &settings) && at_work.iter().all(is_held) {
-            return Ok(Vec::new());
-        }
-        (version, settings) = now;
-        at_work = app.store.running_workspaces()?.into_iter().filter(is_held).collect();
-        Ok(vec![Sent::Named("changed", json!({}))])
+async fn log(State(app): State<App>, Path(id): Path<String>, Query(position): Query<Position>) -> Answer<Json<Value>> {
+    app.blocking(move |app| {
+        let run = find(app, &id)?.id;
+        let (numbers, events): (Vec<_>, Vec<_>) =
+            app.store.events_after(&run, position.after, BATCH)?.into_iter().unzip();
+        let last = numbers.last().unwrap_or(&position.after);
+        Ok(Json(json!({"events": events, "last": last, "live": live_reply(&app.store, &run)})))
     })
+    .await
+}
+
+async fn changes(State(app): State<App>) -> Answer<Response> {
+    let mut told = None;
+    polling(&app, CHANGES_PERIOD, move |app| {
+        let now = Some(app.version()?);
+        let is_new = std::mem::replace(&mut told, now) != now;
+        Ok(is_new.then(|| Sent::Named("changed", json!({}))).into_iter().collect())
+    })
+}
+
+async fn version(State(app): State<App>) -> Answer<Json<Value>> {
+    app.blocking(|app| Ok(Json(json!({"version": app.version()?.to_string()})))).await
 }

@@ -10,10 +10,11 @@ mod conversations;
 mod error;
 mod feeds;
 mod guard;
+mod jobs;
 mod markdown;
 mod questions;
+mod review;
 mod runs;
-mod settings;
 mod stream;
 
 use std::fs::File;
@@ -80,7 +81,8 @@ fn router(app: App) -> Router {
     let api = Router::new()
         .merge(runs::routes())
         .merge(questions::routes())
-        .merge(settings::routes())
+        .merge(review::routes())
+        .merge(jobs::routes())
         .merge(conversations::routes())
         .merge(feeds::routes())
         .fallback(unknown_route)

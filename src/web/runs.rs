@@ -8,12 +8,13 @@ use axum::http::StatusCode;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::app::App;
 use super::error::{Answer, Refusal};
 use crate::config::Settings;
-use crate::engine::{self, NewRun, RunDetails, diff_of, known_secrets, list_runs, true_status};
+use crate::engine::{NewRun, RunDetails, known_secrets, list_runs, true_status};
 use crate::error::{Error, Result};
 use crate::question::NoteKind;
 use crate::run::{Options, Run};
@@ -26,10 +27,8 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/runs", get(list).post(start))
         .route("/runs/{id}", reading(show))
-        .route("/runs/{id}/diff", reading(diff))
         .route("/runs/{id}/stop", steering(stop))
         .route("/runs/{id}/resume", post(resume))
-        .route("/runs/{id}/undo", steering(undo))
         .route("/runs/{id}/tell", post(tell))
 }
 
@@ -53,7 +52,7 @@ pub fn find(app: &App, id: &str) -> Answer<Run> {
 }
 
 /// The daemon's stand in where the run's own are broken, so that it can still be read and undone.
-fn settings_of(app: &App, run: &Run) -> Settings {
+pub fn settings_of(app: &App, run: &Run) -> Settings {
     let mut settings = app.daemon.settings_of(run).unwrap_or_else(|_| Settings::clone(&app.daemon.settings()));
     settings.overrides.workspace = Some(run.workspace.clone());
     settings
@@ -93,12 +92,24 @@ async fn start(State(app): State<App>, Json(request): Json<Request>) -> Answer<(
         let Request { objective, check, workspace, isolate, commit, research } = request;
         let settings = settings_in(&app.daemon.settings(), workspace)?;
         let options = Options { isolate, commit, research, ..Options::default() };
-        let objective = known_secrets(&settings)?.redact(&objective).into_owned();
-        let (_, run) = NewRun { objective, check, options, ..NewRun::default() }.enqueue(&settings)?;
-        app.daemon.urge(&run.id);
-        Ok((StatusCode::CREATED, Json(json!({"run": run.id}))))
+        Ok(queue(app, &settings, NewRun { objective, check, options, ..NewRun::default() })?)
     })
     .await
+}
+
+pub fn queue(app: &App, settings: &Settings, new: NewRun) -> Result<(StatusCode, Json<Value>)> {
+    let objective = known_secrets(settings)?.redact(&new.objective).into_owned();
+    let (_, run) = NewRun { objective, ..new }.enqueue(settings)?;
+    app.daemon.urge(&run.id);
+    Ok((StatusCode::CREATED, Json(json!({"run": run.id}))))
+}
+
+pub fn optional_body<T: Default + DeserializeOwned>(body: &[u8]) -> Result<T> {
+    let given = if body.is_empty() { Ok(None) } else { serde_json::from_slice(body) };
+    given.map(Option::unwrap_or_default).map_err(|cause| {
+        Error::usage(format!("the body is not valid: {cause}"))
+            .hint("send none, or what docs/api.md lists for the route")
+    })
 }
 
 /// As for a job, the daemon's `check`, `setup` and `allow_edit` do not apply in another workspace.
@@ -122,11 +133,6 @@ fn show(app: &App, run: &Run) -> Result<Value> {
     Ok(settings_of(app, run).secrets().redact_within(shown))
 }
 
-fn diff(app: &App, run: &Run) -> Result<Value> {
-    let diff = diff_of(&settings_of(app, run), &app.store, run)?;
-    Ok(json!({"run": run.id, "diff": secrets_of(app, run).redact(&diff)}))
-}
-
 fn stop(app: &App, run: &Run) -> Result<Value> {
     let run = crate::daemon::stop(&app.store, run)?;
     app.announce_change();
@@ -143,25 +149,18 @@ struct Terms {
 async fn resume(State(app): State<App>, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
     app.blocking(move |app| {
         let run = find(app, &id)?;
-        let terms = if body.is_empty() { Ok(Terms::default()) } else { serde_json::from_slice(&body) };
-        let Terms { check } = terms.map_err(|cause| {
-            Error::usage(format!("the body is not valid: {cause}")).hint(r#"send none, or {"check": "CMD"}"#)
-        })?;
+        let Terms { check } = optional_body(&body)?;
         app.daemon.resume(&app.store, &run, check.as_deref()).map_err(Refusal::conflict)?;
         Ok(Json(json!({"run": run.id})))
     })
     .await
 }
 
-fn undo(app: &App, run: &Run) -> Result<Value> {
-    engine::undo(&settings_of(app, run), run, None, false).map(|undone| json!(undone))
-}
-
 /// What a person says to a run.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Words {
-    text: String,
+    pub text: String,
 }
 
 impl Words {

@@ -15,13 +15,13 @@ const FILE_MODE: &str = "100644";
 const SCRIPT_MODE: &str = "100755";
 const REMOVED_MODE: &str = "0";
 const LINK_MODE: &str = "120000";
-const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+pub const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 
 /// The repository that a workspace lies in.
 pub struct Repository {
-    top: PathBuf,
+    pub(super) top: PathBuf,
     /// The workspace's path below `top`.
-    prefix: PathBuf,
+    pub(super) prefix: PathBuf,
 }
 
 pub struct Commit {
@@ -52,7 +52,7 @@ impl Repository {
         Ok(Self { prefix: root.strip_prefix(&top).unwrap_or(Path::new("")).to_owned(), top })
     }
 
-    fn git(&self, arguments: &[&str]) -> Git {
+    pub(super) fn git(&self, arguments: &[&str]) -> Git {
         Git::new(&self.top, arguments)
     }
 
@@ -66,11 +66,19 @@ impl Repository {
         Ok(self.top.join(self.git(&["rev-parse", "--git-path", name]).line()?))
     }
 
-    /// Checks `commit` out in the new folder `copy`, and returns where the workspace lies in it.
+    /// Checks `commit` out in the folder `copy`, and returns where the workspace lies in it.
+    /// A copy that is there already keeps what was installed in it.
     pub fn copy_to(&self, copy: &Path, commit: &str) -> Result<PathBuf> {
-        copy.parent().map(crate::store::create_private_folder).transpose()?;
-        self.git(&["clone", "--quiet", "--shared", "--no-checkout", "--template=", "."]).arg(copy).line()?;
-        Git::new(copy, &["checkout", "--quiet", "--detach", commit]).line()?;
+        const INSTALLED: [&str; 4] = ["-e.venv", "-evenv", "-enode_modules", "-etarget"];
+        let check_out =
+            || Git::new(copy, &["--git-dir=.git", "checkout", "--quiet", "--force", "--detach", commit]).line();
+        let clean = |_| Git::new(copy, &[&["--git-dir=.git", "clean", "-fdq"], &INSTALLED[..]].concat()).line();
+        if !copy.is_dir() || check_out().and_then(clean).is_err() {
+            let _ = std::fs::remove_dir_all(copy);
+            copy.parent().map(crate::store::create_private_folder).transpose()?;
+            self.git(&["clone", "--quiet", "--shared", "--no-checkout", "--template=", "."]).arg(copy).line()?;
+            check_out()?;
+        }
         let root: PathBuf = copy.components().chain(self.prefix.components()).collect();
         std::fs::create_dir_all(&root).cannot("create the private copy")?;
         Ok(root)
@@ -93,15 +101,15 @@ impl Repository {
         listing.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(branch))
     }
 
-    /// The hooks that `git commit` would run.
-    pub fn commit_hooks(&self) -> Vec<&'static str> {
+    /// Those of `hooks` that git would run.
+    pub fn active_hooks(&self, hooks: &[&'static str]) -> Vec<&'static str> {
         // The last value is the one by which `Git` turns hooks off.
         let values = self.git(&["config", "--path", "--get-all", "core.hooksPath"]).line().unwrap_or_default();
         let named = values.lines().rev().nth(1).map(PathBuf::from);
         let usual = || Some(Path::new(&self.git(&["rev-parse", "--git-common-dir"]).line().ok()?).join("hooks"));
         let Some(folder) = named.or_else(usual).map(|folder| self.top.join(folder)) else { return Vec::new() };
         let is_active = |hook: &&str| folder.join(hook).metadata().is_ok_and(|file| file.mode() & 0o111 != 0);
-        COMMIT_HOOKS.into_iter().filter(is_active).collect()
+        hooks.iter().copied().filter(is_active).collect()
     }
 
     /// Their paths from the top.
@@ -213,14 +221,19 @@ impl Repository {
         let private = |arguments: &[&str]| self.git(arguments).env("GIT_INDEX_FILE", folder.path().join("index"));
         private(&["read-tree", parent.unwrap_or("--empty")]).line()?;
         private(&["update-index", "-z", "--replace", "--index-info"]).line_from(updates)?;
-        let mut commit = self.git(&["commit-tree", "--no-gpg-sign", &private(&["write-tree"]).line()?]);
+        self.commit_tree(&private(&["write-tree"]).line()?, parent.as_slice(), message)
+    }
+
+    /// Unsigned, and on no branch.
+    pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+        let mut commit = self.git(&["commit-tree", "--no-gpg-sign", tree]);
         for role in ["AUTHOR", "COMMITTER"] {
             if self.git(&["-c", "user.useConfigOnly=true", "var", &format!("GIT_{role}_IDENT")]).line().is_err() {
                 commit = commit.env(&format!("GIT_{role}_NAME"), "Loopwright");
                 commit = commit.env(&format!("GIT_{role}_EMAIL"), "loopwright@localhost");
             }
         }
-        parent.into_iter().fold(commit, |commit, parent| commit.arg("-p").arg(parent)).line_from(message.as_bytes())
+        parents.iter().fold(commit, |commit, parent| commit.arg("-p").arg(parent)).line_from(message.as_bytes())
     }
 }
 

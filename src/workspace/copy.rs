@@ -7,13 +7,13 @@ use super::Workspace;
 const COPIES: &str = "copies";
 
 impl Workspace {
-    pub fn place_for_copy(&self, run: &str) -> PathBuf {
-        self.state.join(COPIES).join(run).join("work")
+    pub fn place_for_copy(&self, name: &str) -> PathBuf {
+        self.state.join(COPIES).join(name).join("work")
     }
 
     /// The copy shares this workspace's snapshot store, so that its diffs outlive it.
-    pub fn into_copy(self, root: &Path, run: &str) -> Self {
-        let state = self.state.join(COPIES).join(run);
+    pub fn into_copy(self, root: &Path, name: &str) -> Self {
+        let state = self.state.join(COPIES).join(name);
         let (tracked, enclosing) = Default::default();
         Self { root: root.to_owned(), state, is_copy: true, tracked, enclosing, ..self }
     }
@@ -24,7 +24,6 @@ impl Workspace {
         }
     }
 
-    /// Removes what a crash or a refused start left behind.
     pub fn discard_copies(&self, is_needed: impl Fn(&str) -> bool) {
         let copies = std::fs::read_dir(self.state.join(COPIES)).into_iter().flatten().flatten();
         for copy in copies.filter(|copy| !is_needed(&copy.file_name().to_string_lossy())) {

@@ -1,10 +1,10 @@
-//! Runs the `git` program on the user's repository, without its hooks.
+//! Runs the `git` program on the user's repository, as a rule without its hooks.
 
 use std::ffi::OsStr;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use super::Workspace;
 use crate::error::{Error, Result};
@@ -23,12 +23,19 @@ pub(super) struct Git(Command);
 
 impl Git {
     pub fn new(folder: &Path, arguments: &[&str]) -> Self {
-        let mut git = Command::new("git");
-        git.current_dir(folder).args(NEUTRAL.iter().flat_map(|setting| ["-c", setting])).args(arguments);
-        // These are set when Loopwright itself is started by a hook.
-        git.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").env_remove("GIT_WORK_TREE");
+        let neutral: Vec<&str> = NEUTRAL.iter().flat_map(|setting| ["-c", setting]).collect();
+        let Self(mut git) = Self::as_user(folder, &[&neutral, arguments].concat());
         // In its own group, Ctrl-C does not leave it half done.
         git.env("GIT_OPTIONAL_LOCKS", "0").process_group(0);
+        Self(git)
+    }
+
+    /// With the user's settings and hooks, and their terminal for a key's passphrase.
+    pub fn as_user(folder: &Path, arguments: &[&str]) -> Self {
+        let mut git = Command::new("git");
+        git.current_dir(folder).args(arguments);
+        // These are set when Loopwright itself is started by a hook.
+        git.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").env_remove("GIT_WORK_TREE");
         Self(git)
     }
 
@@ -50,15 +57,25 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.bytes_from(input)?).trim_end_matches('\n').to_owned())
     }
 
-    pub fn bytes_from(mut self, input: &[u8]) -> Result<Vec<u8>> {
+    /// What it prints with `-z`.
+    pub fn list(self) -> Result<Vec<String>> {
+        Ok(self.line()?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// Whatever its status.
+    pub fn output_from(mut self, input: &[u8]) -> Result<Output> {
         let missing = |cause| Error::usage(format!("cannot run git: {cause}")).hint("install git");
         let piped = self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().map_err(missing)?;
         let stdin = child.stdin.take();
-        let output = std::thread::scope(|scope| {
+        std::thread::scope(|scope| {
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
             child.wait_with_output().map_err(missing)
-        })?;
+        })
+    }
+
+    pub fn bytes_from(self, input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.output_from(input)?;
         if output.status.success() {
             return Ok(output.stdout);
         }
@@ -74,10 +91,7 @@ pub fn git_version() -> Result<String> {
 impl Workspace {
     /// Sorted.
     fn tracked(&self) -> &[String] {
-        self.tracked.get_or_init(|| {
-            let listing = Git::new(&self.root, &["ls-files", "-z"]).line().unwrap_or_default();
-            listing.split_terminator('\0').map(str::to_owned).collect()
-        })
+        self.tracked.get_or_init(|| Git::new(&self.root, &["ls-files", "-z"]).list().unwrap_or_default())
     }
 
     pub(super) fn tracks_anything(&self) -> bool {

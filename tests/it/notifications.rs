@@ -51,3 +51,22 @@ fn the_command_hears_of_a_question_once_and_runs_elsewhere() {
     assert_eq!(input["question"], project.question()["id"]);
     assert_eq!(project.files(), ["agent.toml"]);
 }
+
+#[test]
+fn discord_and_ntfy_find_their_parts_in_the_same_request() {
+    let (project, (sender, requests)) = (Project::large(), mpsc::channel());
+    let address = serve_http(move |request, stream| {
+        sender.send((request.headers.clone(), serde_json::from_slice::<Value>(&request.body).unwrap())).unwrap();
+        write!(stream, "HTTP/1.1 204 X\r\nconnection: close\r\n\r\n")
+    });
+    project.write("agent.toml", format!("[notify]\nwebhook = 'http://{address}/topic'"));
+    let tasks: Vec<Value> =
+        (0..20).map(|n| task(&format!("``` @everyone {n} {}", "long ".repeat(30)), &format!("{n}.txt"))).collect();
+    project.model.always("planner", plan(&tasks));
+    project.cli(&["run", "Write them"]).exits(3);
+    let (headers, body) = requests.recv().unwrap();
+    let content = body["content"].as_str().unwrap();
+    assert!(content.chars().count() <= 2000 && content.matches("```").count() == 2 && content.contains("@everyone"));
+    assert_eq!(body["allowed_mentions"], json!({"parse": []}));
+    assert_eq!([&headers["x-template"], &headers["x-message"]], ["yes", "{{.message}}"]);
+}

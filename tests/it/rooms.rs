@@ -24,7 +24,8 @@ const ROOMS: &str = "
 const ENGINE_ROOMS: &str = "
     mod start finish
     chat assembly
-    standalone doctor request
+    standalone doctor request merge discard
+    succession
     task
     review plan audit improvement
     research

@@ -93,3 +93,64 @@ fn a_script_that_runs_on_is_not_waited_for() {
     project.model.always("code_writer", fenced("import time\ntime.sleep(25)\nprint(1 + 'a')"));
     project.run_tasks(&[write_task("server.py")], &[]).exits(0);
 }
+
+fn land(path: &str, before: &str, objective: &str, replies: &[&str]) -> (Project, Outcome) {
+    let project = Project::new();
+    project.write(path, before).model.script("code_refactor", replies.iter().map(|code| fenced(code)));
+    let outcome = project.run_tasks(&[with(change(path), "description", objective)], &[]);
+    (project, outcome)
+}
+
+#[test]
+fn of_samples_that_behave_alike_the_smallest_lands_and_guesses_do_not() {
+    let code = |body: &str| format!("def twice(n):\n    return {body}\n");
+    let replies = ["n + 2", "(n + n + n) - n", "n * 2"].map(code);
+    let (project, outcome) = land("a.py", &code("n"), "Mend twice", &replies.each_ref().map(String::as_str));
+    assert!(outcome.exits(0).events_named("attempt_rejected").is_empty());
+    assert_eq!(project.read("a.py"), code("n * 2"));
+
+    let guesses: Vec<String> = (1..=8).map(|n| code(&format!("n + {n}"))).collect();
+    let (project, outcome) =
+        land("a.py", &code("n"), "Mend twice", &Vec::from_iter(guesses.iter().map(String::as_str)));
+    outcome.exits(1).mentions(&["guessing"]);
+    assert_eq!(project.read("a.py"), code("n"));
+}
+
+#[test]
+fn definitions_that_the_task_does_not_concern_stay_as_they_were() {
+    let before = "def one():\n    return 0\n\n\ndef two(n):\n    # Why.\n    return n\n";
+    let (project, outcome) =
+        land("a.py", before, "Mend one", &["def one():\n    return 1\n\n\ndef two(x):\n    return x"]);
+    outcome.exits(0);
+    assert_eq!(project.read("a.py"), before.replace('0', "1"));
+}
+
+#[test]
+fn a_new_optional_parameter_must_leave_old_calls_as_they_were() {
+    let replies = ["def scale(n, by=3):\n    return n * by\n", "def scale(n, by=2):\n    return n * by\n"];
+    let (project, outcome) = land("a.py", "def scale(n):\n    return n * 2\n", "Give scale a factor", &replies);
+    assert_mentions(&outcome.exits(0).rejection(), &["same results"]);
+    assert_eq!(project.read("a.py"), replies[1]);
+}
+
+#[test]
+fn tests_that_are_written_into_a_source_file_go_to_a_test_file() {
+    let (project, code) = (Project::new(), "def one():\n    return 1\n");
+    let test = "def test_one():\n    assert one() == 1\n";
+    project.write("a.py", code).model.always("code_refactor", fenced(&format!("{code}{test}")));
+    project.model.always("code_writer", fenced(&format!("{code}{test}")));
+    project.run_tasks(&[change("a.py")], &[]).exits(0);
+    assert_eq!((project.files(), project.read("a.py")), (vec!["a.py".into(), "test_a.py".into()], code.into()));
+    assert_eq!(project.read("test_a.py"), format!("from a import one\n{test}"));
+}
+
+#[test]
+fn data_that_it_cannot_write_out_is_changed_by_a_script() {
+    let project = Project::new();
+    project.write("a.txt", "b\na\n").model.always("code_refactor", fenced("b\nsort a.txt\na"));
+    project
+        .model
+        .always("command_executor", fenced("text = sorted(open('a.txt'))\nopen('a.txt', 'w').writelines(text)"));
+    project.run_tasks(&[change("a.txt")], &[]).exits(0);
+    assert_eq!(project.read("a.txt"), "a\nb\n");
+}

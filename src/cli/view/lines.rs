@@ -80,6 +80,7 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::QuestionAnswered { answer, by_default: true, .. } => {
             paint(&format!("  nobody answered, so the default applies: {}", title(answer, 200))).yellow().to_string()
         }
+        Event::Assumed(assumption) => paint(&format!("  nobody is there to answer: {assumption}")).yellow().to_string(),
         Event::LessonsRecalled { lessons, .. } => {
             paint(&format!("  recalled {}", counted(lessons.len(), "lesson"))).dim().to_string()
         }
@@ -166,6 +167,7 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::ContextChosen { .. }
         | Event::Measured(_)
         | Event::Undone { .. }
+        | Event::Settled(_)
         | Event::ModelChosen { .. }
         | Event::ModelCalled { .. }
         | Event::QuestionAsked { .. }

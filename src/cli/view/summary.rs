@@ -21,6 +21,9 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
     };
     lines.push(format!("{} {}", heading.bold(), inert(&verdict_of(run))).trim_end().to_owned());
 
+    let lacks_check = run.status == Status::Done && run.check.is_none() && !run.is_research();
+    lines.extend(lacks_check.then(|| "--check CMD names the command that shows whether work is right.".to_owned()));
+    lines.extend(run.assumptions.iter().map(|it| inert(&format!("Nobody was there to answer: {it}"))));
     lines.extend(criteria(run));
     lines.extend(run.proof.gaps.remarks().iter().map(|remark| inert(remark)));
     lines.extend(research(run));
@@ -36,6 +39,14 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
     lines.extend(run.removals().iter().map(|removal| inert(removal)));
     let place = if run.options.isolate { "The work is only on" } else { "The commits are on" };
     lines.extend(run.branch().map(|branch| format!("{place} the branch {branch}.")));
+    lines.extend(match &run.fate {
+        Some(fate) => Some(inert(&format!("The run was {fate}."))),
+        None if run.status.has_ended() && run.branch().is_some() => Some(
+            "Next: `loopwright merge`, `loopwright run --continue TEXT` to correct it, or `loopwright discard`."
+                .to_owned(),
+        ),
+        None => None,
+    });
     lines.extend(
         run.kept.iter().take(20).map(|copy| inert(&format!("Kept a copy of an overwritten file: {}", copy.display()))),
     );

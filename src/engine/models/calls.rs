@@ -82,7 +82,9 @@ impl Calls<'_> {
         log.front.streaming(request.role, "");
         let started = Instant::now();
         let reply = publishing(&log.store, &log.id, request.role, |live| {
-            model.complete(&request, &mut Relay { log, prompt, live, reported: None })
+            let mut relay = Relay { log, prompt, live, written: String::new(), reported: None };
+            let reply = model.complete(&request, &mut relay);
+            reply.inspect_err(|_| log.front.cut_short(whole_words(&log.secrets.redact(&relay.written), false)))
         })
         .map_err(Failure::Model)?;
         // The model's reasoning is no part of the log.
@@ -134,7 +136,7 @@ fn usual_cap(prompt: &Prompt, caps: &ReplyTokens) -> u32 {
         Role::Recommender => caps.recommendation,
         Role::Assigner | Role::Feedback | Role::TutorRouter => caps.decision,
         Role::Worker(Agent::CommandExecutor | Agent::FileManager) | Role::SolutionWriter => caps.script,
-        Role::Critic | Role::Reviewer | Role::ExerciseWriter | Role::TestWriter => caps.list,
+        Role::Critic | Role::Reviewer | Role::Committer | Role::ExerciseWriter | Role::TestWriter => caps.list,
         Role::Planner | Role::Installer | Role::Refiner | Role::Chat | Role::Summariser | Role::Auditor => caps.prose,
         Role::Worker(agent) if agent.researches() => {
             if prompt.wants_room {
@@ -158,6 +160,7 @@ struct Relay<'a> {
     log: &'a Log<'a>,
     prompt: &'a Prompt,
     live: &'a Mutex<String>,
+    written: String,
     /// The step of the last progress event.
     reported: Option<u64>,
 }
@@ -166,6 +169,7 @@ struct Relay<'a> {
 impl Listener for Relay<'_> {
     fn text(&mut self, so_far: &str) -> ControlFlow<()> {
         const LIVE_BYTES: usize = 4000;
+        so_far.clone_into(&mut self.written);
         let tail = &so_far[so_far.ceil_char_boundary(so_far.len().saturating_sub(LIVE_BYTES))..];
         let redacted = self.log.secrets.redact(tail);
         self.log.front.streaming(self.prompt.role.name(), &redacted);

@@ -1,11 +1,8 @@
 //! Which answers give a run more rights. An answer grants only what its question names.
 
 use crate::path::RelPath;
-use crate::question::{Answer, Question, QuestionKind};
+use crate::question::{Answer, PLAN, Question, QuestionKind, REQUEST, TESTS};
 
-const PLAN: &str = "Run this plan, and let it change what is protected: ";
-const TESTS: &str = "Keep the changes to the tests or the check's configuration in ";
-const REQUEST: &str = "The answer \"yes\" also lets it change what is protected: ";
 /// The answer that approves a plan, and sets aside the tests that fail already.
 pub const SET_ASIDE: &str = "aside";
 
@@ -39,7 +36,7 @@ pub fn words_of_worker(text: &str) -> &str {
 
 /// The way to avoid this question next time.
 pub fn allow_edit_flags(question: &Question) -> Option<String> {
-    let names = protected_names(question).filter(|_| question.kind == QuestionKind::Tests)?;
+    let names = question.protected_names().filter(|_| question.kind == QuestionKind::Tests)?;
     Some(
         names
             .split(", ")
@@ -50,17 +47,8 @@ pub fn allow_edit_flags(question: &Question) -> Option<String> {
     )
 }
 
-fn protected_names(Question { kind, text, .. }: &Question) -> Option<&str> {
-    match kind {
-        QuestionKind::Plan => text.lines().next()?.strip_prefix(PLAN)?.strip_suffix('?'),
-        QuestionKind::Tests => text.lines().next()?.strip_prefix(TESTS)?.strip_suffix('?'),
-        QuestionKind::Worker => text.lines().last()?.strip_prefix(REQUEST),
-        _ => None,
-    }
-}
-
 pub fn asks_to_lift(question: &Question, path: &RelPath) -> bool {
-    protected_names(question).is_some_and(|names| format!(", {names}, ").contains(&format!(", {path}, ")))
+    question.protected_names().is_some_and(|names| format!(", {names}, ").contains(&format!(", {path}, ")))
 }
 
 /// Any answer to a model's question is passed on as words, but only a plain yes grants something.
@@ -76,6 +64,6 @@ pub fn granted_by(question: &Question, answer: &str) -> Option<String> {
         _ if !is_yes(question.kind, answer) => None,
         QuestionKind::Permission | QuestionKind::Install => Some("grant a permission".to_owned()),
         QuestionKind::Tests => Some("approve changes to tests".to_owned()),
-        _ => protected_names(question).map(|names| format!("lift the protection of {names}")),
+        _ => question.protected_names().map(|names| format!("lift the protection of {names}")),
     }
 }

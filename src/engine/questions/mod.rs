@@ -1,5 +1,6 @@
 //! The one way to ask a person: a stored question that any front can answer.
 
+mod assumptions;
 mod defaults;
 mod grants;
 mod installs;
@@ -108,9 +109,11 @@ impl<'h> Questions<'h> {
     fn conclude_question(&self, question: &Question, answer: &str) -> Result<(Answer, bool)> {
         let by_default = question.answer.is_none();
         self.log.store.close_questions(&question.run, Some(question.id))?;
-        self.log.emit(Event::QuestionAnswered { id: question.id, answer: answer.to_owned(), by_default })?;
+        let meant = Answer::parse(question.kind, answer);
+        let outcome = meant.outcome(question.kind).to_owned();
+        self.log.emit(Event::QuestionAnswered { id: question.id, answer: answer.to_owned(), by_default, outcome })?;
         let who = if by_default { "by the default answer" } else { "at your request" };
-        let stop = match Answer::parse(question.kind, answer) {
+        let stop = match meant {
             Answer::Quit => Error::paused(format!("stopped {who}")).hint("`loopwright resume` goes on from here"),
             Answer::Abort => Error::failed(format!("aborted {who}")),
             answer => return Ok((answer, !by_default)),

@@ -13,8 +13,15 @@ const KIND: QuestionKind = QuestionKind::Worker;
 
 impl Questions<'_> {
     /// Gives what the model is told. A person's yes also releases the protected tests that the question names.
-    pub fn ask_for_worker(&self, task: Option<TaskId>, question: &str) -> Result<String> {
-        self.settle_request(task, &shortened(question))
+    pub fn ask_for_worker(&self, task: Option<TaskId>, question: &str, assumed: Option<&str>) -> Result<String> {
+        let question = shortened(question);
+        // Leave to change a test is never assumed.
+        if self.protected_tests_in(&question)?.is_empty()
+            && let Some(told) = self.assume(task, &question, assumed)?
+        {
+            return Ok(told);
+        }
+        self.settle_request(task, &question)
     }
 
     /// Takes up a question that was left open.

@@ -12,8 +12,11 @@ use crate::question::Question;
 pub trait Front: Send + Sync {
     fn event(&self, event: &Event);
 
-    /// A reply as far as it has come.
+    /// The end of a reply as far as it has come.
     fn streaming(&self, _role: &str, _so_far: &str) {}
+
+    /// All of a reply that was cut short.
+    fn cut_short(&self, _written: &str) {}
 
     /// The unlisted run under which work that is no run is about to be logged.
     fn logs_under(&self, _run: &str) -> Result<()> {
@@ -34,6 +37,13 @@ pub trait Front: Send + Sync {
     fn edit(&self, _text: &str) -> Result<String> {
         Err(Error::usage("there is no terminal for an editor"))
     }
+}
+
+/// For work that is followed only through the store.
+pub struct Nobody;
+
+impl Front for Nobody {
+    fn event(&self, _: &Event) {}
 }
 
 /// What a front lends to the engine.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
-pub use front::{Front, Host};
+pub use front::{Front, Host, Nobody};
 pub use log::Log;
 
 use crate::checklist::{Task, TaskId};

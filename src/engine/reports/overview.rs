@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use super::actions::{Action, actions};
+use super::asked::Asked;
+use super::changes::own_changes;
 use super::report::report_path;
 use crate::checklist::{Task, TaskId};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::events::{Event, SeenChunk, Spending};
 use crate::path::RelPath;
-use crate::question::Question;
+use crate::question::{Note, Question};
 use crate::run::{
-    Change, CriterionState, Evidence, Gaps, Goal, Point, Removals, Reviews, Run, Source, Standing, Status, TaskState,
-    TaskStatus,
+    Assumption, Change, CriterionState, Evidence, Fate, Gaps, Goal, PauseReason, Point, Removals, Reviews, Run, Source,
+    Standing, Status, TaskState, TaskStatus, UndoState,
 };
 use crate::store::{Breakdown, RunSummary, Store};
 use crate::text::{listed, title};
@@ -43,6 +46,18 @@ pub struct RunDetails {
     pub started: DateTime<Utc>,
     pub resume_after: Option<DateTime<Utc>>,
     pub awaits_answer: bool,
+    pub pause: Option<PauseReason>,
+    pub questions: Vec<Asked>,
+    pub assumptions: Vec<Assumption>,
+    pub instructions: Vec<Instruction>,
+    pub actions: Vec<Action>,
+    pub job: Option<String>,
+    pub needless: bool,
+    pub follows: Option<String>,
+    pub fate: Option<Fate>,
+    pub undo: Option<UndoState>,
+    /// What an undo or a bring-back has left as it was.
+    pub left: Vec<RelPath>,
     pub kept: Vec<PathBuf>,
     pub replaced: Option<crate::run::Replaced>,
     pub reviews: Reviews,
@@ -53,6 +68,13 @@ pub struct RunDetails {
     pub tasks: Vec<TaskDetails>,
     /// Where its report is saved.
     pub report: Option<String>,
+}
+
+/// What the user has told the run.
+#[derive(Serialize)]
+pub struct Instruction {
+    pub text: String,
+    pub taken_up: bool,
 }
 
 #[derive(Serialize)]
@@ -75,9 +97,14 @@ impl RunDetails {
     pub fn of(store: &Store, run: &Run, task: Option<TaskId>) -> Result<Self> {
         let events = store.chosen_context(&run.id)?;
         let saved = Some(report_path(store, &run.id)).filter(|path| path.is_file());
+        let (status, questions) = (true_status(store, run.status, &run.workspace), Asked::of_run(store, run)?);
+        let instruction = |Note { id, text, .. }| Instruction {
+            taken_up: id <= run.last_note && !run.unheeded.contains(&text),
+            text,
+        };
         Ok(Self {
             run: run.id.clone(),
-            status: true_status(store, run.status, &run.workspace),
+            status,
             verified: run.verified(),
             evidence: run.evidence,
             verdict: verdict_of(run),
@@ -94,7 +121,18 @@ impl RunDetails {
             sources: run.sources.clone(),
             started: run.started,
             resume_after: run.resume_after(),
-            awaits_answer: run.status == Status::Paused && run.awaits_answer(),
+            awaits_answer: status == Status::Paused && run.awaits_answer() && !questions.is_empty(),
+            actions: actions(run, status, store.is_queued(&run.id)?, !questions.is_empty()),
+            questions,
+            pause: run.pause.map(|pause| pause.reason),
+            assumptions: run.assumptions.clone(),
+            instructions: store.notes_after(&run.id, 0)?.into_iter().map(instruction).collect(),
+            job: run.job.clone(),
+            needless: run.is_needless(),
+            follows: run.follows.clone(),
+            fate: run.fate.clone(),
+            undo: run.undo_state(),
+            left: run.left_by_undo(),
             kept: run.kept.clone(),
             replaced: run.replaced.clone(),
             reviews: run.reviews.clone(),
@@ -146,14 +184,14 @@ impl Finished {
     }
 }
 
-/// What a run that is done has proved, in a sentence. Empty for any other.
+/// What a run that is done has proved, in a sentence. Empty for any other that was not undone.
 pub fn verdict_of(run: &Run) -> String {
     let check = run.check.as_deref().map(|check| format!("`{}`", title(check, 120)));
     let left = run.remark_on_failures().filter(|_| !run.landed().is_empty());
     let sentence = match (run.evidence, check, run.shown_by()) {
+        _ if run.was_undone() => return run.remark_on_undo().unwrap_or_default(),
         _ if run.status != Status::Done => return String::new(),
         (_, Some(check), _) if run.is_needless() => format!("{check} passes, so there was nothing to do."),
-        _ if run.evidence != Evidence::None && run.was_undone() => return "Its work has since been undone.".to_owned(),
         (evidence, Some(check), _) if left.is_some() && evidence != Evidence::Improved => {
             let names = listed(run.latest.iter().flat_map(|check| &check.accepted_failures));
             let caveat = match evidence {
@@ -173,7 +211,7 @@ pub fn verdict_of(run: &Run) -> String {
                 run.proof.doubt.as_deref().unwrap_or_default()
             )
         }
-        (_, None, _) => "There was no check; name one with --check.".to_owned(),
+        (_, None, _) => "There was no check.".to_owned(),
         (Evidence::StayedGreen, Some(check), _) => format!("{check} passes, but it does so without this work too."),
         (_, Some(check), _) if !run.flaky_tests.is_empty() => {
             format!("{check} passes, but what failed at the start is flaky.")
@@ -195,11 +233,14 @@ pub fn verdict_of(run: &Run) -> String {
 
 /// Newest first; without a workspace, those of every one.
 pub fn list_runs(store: &Store, workspace: Option<&Path>, limit: u32) -> Result<Vec<RunSummary>> {
-    let mut runs = store.summaries(workspace, limit)?;
-    for summary in &mut runs {
-        summary.status = true_status(store, summary.status, &summary.workspace);
-    }
-    Ok(runs)
+    store.summaries(workspace, limit)?.into_iter().map(|summary| as_it_stands(store, summary)).collect()
+}
+
+/// With what has happened since the run last wrote.
+pub fn as_it_stands(store: &Store, summary: RunSummary) -> Result<RunSummary> {
+    let is_open = |question: &Question| question.answer.is_none();
+    let awaits_answer = summary.awaits_answer && store.questions_of(&summary.run)?.iter().any(is_open);
+    Ok(RunSummary { status: true_status(store, summary.status, &summary.workspace), awaits_answer, ..summary })
 }
 
 /// A run that was killed could not record that it stopped.
@@ -218,11 +259,8 @@ pub fn open_questions(store: &Store, workspace: &Path) -> Result<Vec<Question>> 
     Ok(questions)
 }
 
-/// Includes work that was taken back, so that it is never out of reach.
 pub fn diff_of(settings: &Settings, store: &Store, run: &Run) -> Result<String> {
     run.refuse_if_pruned()?;
-    let mut tasks: Vec<&TaskState> = run.states().collect();
-    tasks.sort_by_key(|state| state.landed);
     let workspace = Workspace::open(&run.workspace, store.folder(), &settings.config.snapshots)?;
-    workspace.diff(&Change::combine(tasks.into_iter().flat_map(|state| &state.changes)))
+    workspace.diff(&own_changes(run))
 }

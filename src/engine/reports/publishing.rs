@@ -26,7 +26,12 @@ pub fn publish(store: &Store, settings: Option<&Settings>, run: &Run) {
     }
     let saved = save_report(store, run);
     let reason = run.reason.as_ref().map(|reason| format!("\n{}", title(reason, 300))).unwrap_or_default();
-    let message = format!("{}\n{}{reason}", heading(run), verdict(run));
+    let assumed: String = run.assumptions.iter().map(|it| format!("\nNobody was there to answer: {it}")).collect();
+    let next = run
+        .branch()
+        .filter(|_| run.status == Status::Done)
+        .map(|_| format!("\nMerge with: loopwright merge {}", run.id));
+    let message = format!("{}\n{}{reason}{}{assumed}", heading(run), verdict(run), next.unwrap_or_default());
     let notice = Notice { report: saved.clone().ok(), ..Notice::new(occasion, run, message) };
     let mut faults = settings.map(|settings| notice.send(settings)).unwrap_or_default();
     faults.extend(saved.err().map(|error| error.message));

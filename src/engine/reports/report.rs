@@ -39,13 +39,21 @@ pub fn save_report(store: &Store, run: &Run) -> Result<PathBuf> {
 /// The run as it stands now, which after an undo is not how it ended.
 pub fn current_report(store: &Store, run: &Run) -> Result<String> {
     let reason = run.reason.iter().map(|reason| fenced("text", &clip(reason, 1500)));
-    let next = (run.status == Status::Paused).then(|| format!("`loopwright resume {}` goes on with it.", run.id));
+    let next = match &run.fate {
+        Some(fate) => Some(plain(&format!("It was {fate}."))),
+        None if run.status == Status::Paused => Some(format!("`loopwright resume {}` goes on with it.", run.id)),
+        None => run
+            .branch()
+            .map(|_| format!("`loopwright merge {0}` takes its work, and `loopwright discard {0}` drops it.", run.id)),
+    };
+    let next = run.remark_on_undo().map(|remark| plain(&remark)).into_iter().chain(next);
     let questions = store.questions_of(&run.id)?;
     let open = questions.iter().filter(|question| question.answer.is_none());
     let sections = [
         ("Objective", plain(&title(&run.objective, 1000))),
         ("Verdict", paragraphs([verdict(run)].into_iter().chain(reason).chain(next))),
         ("Open questions", paragraphs(open.take(MAX_LINES).map(question))),
+        ("Assumptions", assumptions(run)),
         ("Criteria", bullets(&run.standings().iter().map(ToString::to_string).collect::<Vec<_>>())),
         ("Number", number(run)),
         ("Tasks", list(run.states(), task)),
@@ -88,7 +96,7 @@ fn verdict_of_check(run: &Run) -> String {
     match run.evidence {
         _ if run.status == Status::Failed => "Failed.".into(),
         _ if run.status != Status::Done => format!("The run is {}.", label(run.status)),
-        _ if run.was_undone() && run.evidence != Evidence::None => "Done, but its work has since been undone.".into(),
+        _ if run.was_undone() => "Done, but no longer verified.".into(),
         Evidence::None if run.check.is_none() => "Done, but not verified: there was no check.".into(),
         Evidence::None if left.is_some() => {
             format!("Done, but not verified: the check still fails in {}.", left.unwrap_or_default())
@@ -104,6 +112,12 @@ fn verdict_of_check(run: &Run) -> String {
         _ if left.is_some() => format!("Done and verified, but for {}.", left.unwrap_or_default()),
         Evidence::RedToGreen => "Done and verified: the check failed before and passes now.".into(),
     }
+}
+
+fn assumptions(run: &Run) -> String {
+    let overrule = format!("To overrule one, say what is right: `loopwright run --continue={} TEXT`.", run.id);
+    let listed = list(run.assumptions.iter(), ToString::to_string);
+    if listed.is_empty() { listed } else { paragraphs([listed, overrule]) }
 }
 
 /// The best value after each try, as a Mermaid chart.
@@ -153,14 +167,9 @@ fn changes(store: &Store, run: &Run) -> String {
     }
     let workspace = Workspace::open(&run.workspace, store.folder(), &Default::default()).ok();
     let line = |change: &Change| {
-        let what = match (&change.before, &change.after) {
-            (None, _) => "new",
-            (_, None) => "deleted",
-            _ => "changed",
-        };
         let counts = workspace.as_ref().and_then(|workspace| workspace.lines_changed(change));
         let counts = counts.map(|(added, removed)| format!(", +{added} -{removed}")).unwrap_or_default();
-        format!("{}: {what}{counts}", change.path)
+        format!("{}: {}{counts}", change.path, change.name())
     };
     let place = if run.options.isolate { "The work is only on" } else { "The commits are on" };
     let branch = run.branch().map(|branch| format!("{place} the branch `{branch}`.")).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! One task: feedback, routing, then proposals through the gate until one is accepted.
 
+mod commit_message;
 mod feedback;
 mod findings;
 mod opening;
@@ -87,7 +88,7 @@ impl TaskRunner<'_> {
         let run = self.record.state();
         let is_audited = self.models.tuning().plans_in_rounds && !run.given_checklist;
         match rejection {
-            None => Ok(()),
+            None => self.word_commit(id),
             // Another worker has dropped it meanwhile.
             Some(_) if run.pending().all(|state| state.task.id != id) => Ok(()),
             Some(Rejection::StillRed { changes, .. }) if self.gate.land_provisionally(id, &changes)? => Ok(()),

@@ -9,7 +9,7 @@ use crate::engine::verify::{Candidates, Rejection};
 use crate::engine::work_area::Proposal;
 use crate::error::Result;
 use crate::memory::Fault;
-use crate::profile::Tuning;
+use crate::profile::{Tuning, Way, is_data};
 use crate::run::{Purpose, Run, TaskState};
 
 /// A worker that has repeated a rejected proposal this often has no other to give.
@@ -96,8 +96,7 @@ impl Retries {
         let Rejected { rejection, was_proposal, command, changes } = rejected;
         self.samples += 1;
         if matches!(rejection, Rejection::Unconfirmed) {
-            self.rejected.push((None, rejection));
-            return self.change_route();
+            return self.rejected.push((None, rejection));
         }
         // What a page says must not reach later runs as a lesson.
         if was_proposal && !matches!(rejection, Rejection::NoChange) && !matches!(self.route, Route::Research(_)) {
@@ -111,10 +110,6 @@ impl Retries {
             || matches!(self.route, Route::Research(_));
         self.problem = is_telling.then(|| rejection.reason());
         self.rejected.push((proposed, rejection));
-        self.change_route();
-    }
-
-    fn change_route(&mut self) {
         if let Some(route) = self.other_route() {
             // It is not to blame for the faults of the last.
             (self.route, self.problem, self.repeats) = (route, None, 0);
@@ -122,12 +117,21 @@ impl Retries {
     }
 
     fn other_route(&self) -> Option<Route> {
-        let is_stuck = self.samples.is_multiple_of(SAMPLES_BEFORE_SWITCH);
+        let has_candidate = self.rejected.iter().any(|(_, rejection)| matches!(rejection, Rejection::Unconfirmed));
+        let is_stuck = self.samples.is_multiple_of(SAMPLES_BEFORE_SWITCH) && !has_candidate;
         if let Some((_, Rejection::Misplaced(path))) = self.rejected.last() {
             return Some(Route::Code(Agent::CodeWriter, path.clone()));
         }
         match &self.route {
             Route::Effect { later, .. } if is_stuck => Route::by_first_of(later),
+            Route::Code(Agent::CodeRefactor, path)
+                if is_stuck && self.tuning.scripts_edits_of_data && is_data(path) =>
+            {
+                // Not where one of its edits has got as far as a check or a comparison.
+                let is_void =
+                    |(_, rejection): &(_, Rejection)| matches!(rejection, Rejection::Refused(_) | Rejection::NoChange);
+                self.rejected.iter().all(is_void).then(|| Route::Effect { way: Way::Script, later: vec![Way::Command] })
+            }
             Route::Rename { path, .. } if self.samples > 1 => Some(Route::Code(Agent::CodeRefactor, path.clone())),
             _ => None,
         }

@@ -209,6 +209,10 @@ impl Author for Worker<'_> {
         &self.wording
     }
 
+    fn scope(&self) -> Option<String> {
+        self.runner.models.strategy.scope(&self.runner.record.state(), self.state)
+    }
+
     fn ask(&self, ambiguity: &Ambiguity) -> Result<Option<Meaning>> {
         let (objective, task) = (self.runner.record.lock().objective.clone(), &self.wording);
         let words = if task.contains(&objective) { task.clone() } else { format!("{task}\n(Objective: {objective})") };

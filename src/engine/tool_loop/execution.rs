@@ -67,7 +67,9 @@ impl ToolLoop<'_> {
                 actions.environment.add_packages(attempt, self.task, &names, dev.unwrap_or_default())
             }
             Action::RunCheck { tests } => actions.run_check(attempt, task, &tests.unwrap_or_default()),
-            Action::AskUser { question } => Ok(questions.ask_for_worker(task, &question)?),
+            Action::AskUser { question, assumption } => {
+                Ok(questions.ask_for_worker(task, &question, assumption.as_deref())?)
+            }
             Action::Edit(edit) => self.edit(actions, attempt, edit),
             Action::ReportConflict { test, reason } => {
                 let reason = format!(

@@ -161,7 +161,7 @@ impl ToolLoop<'_> {
     pub fn result_on_record(&self, call: &ToolCall, position: usize) -> Option<Refusable<String>> {
         let first = self.resumed_at?;
         match self.registry.request(call).ok()? {
-            ToolRequest::Action(Action::AskUser { question }) => self
+            ToolRequest::Action(Action::AskUser { question, .. }) => self
                 .toolbox
                 .actions
                 .as_ref()

@@ -1,18 +1,16 @@
 //! Where no check decides, a small model's samples vouch for each other: one lands once another does the same.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::engine::work_area::Proposal;
 use crate::gate::TextChange;
-
-/// If so many differ, more will hardly agree.
-const MAX_CANDIDATES: usize = 4;
 
 /// What a sample does, as far as that can be compared.
 #[derive(Debug)]
 pub struct Behaviour {
     digest: blake3::Hash,
-    lost_lines: usize,
+    /// How many words it adds and removes.
+    size: usize,
 }
 
 impl Behaviour {
@@ -22,14 +20,15 @@ impl Behaviour {
             let text: String = file.sides().1.split_whitespace().collect();
             format!("{} {} {text}\n", file.change.path, file.change.after.is_some())
         };
-        Self { digest: blake3::hash(files.iter().map(outcome).collect::<String>().as_bytes()), lost_lines: 0 }
+        Self { digest: blake3::hash(files.iter().map(outcome).collect::<String>().as_bytes()), size: 0 }
     }
 
     /// What the code gave when it was run, or else the lines that the edit replaces. `None` for a mere addition.
     pub fn of_edit(files: &[TextChange], observed: &str) -> Option<Self> {
         let lost: Vec<&str> = files.iter().flat_map(lost_lines).collect();
         let compared = if observed.is_empty() { &lost.join("\n") } else { observed };
-        (!compared.is_empty()).then(|| Self { digest: blake3::hash(compared.as_bytes()), lost_lines: lost.len() })
+        (!compared.is_empty())
+            .then(|| Self { digest: blake3::hash(compared.as_bytes()), size: files.iter().map(changed_words).sum() })
     }
 }
 
@@ -37,6 +36,14 @@ fn lost_lines<'t>(file: &'t TextChange) -> impl Iterator<Item = &'t str> {
     let (before, after) = file.sides();
     let kept: HashSet<&str> = after.lines().map(str::trim).collect();
     before.lines().map(str::trim).filter(move |line| !line.is_empty() && !kept.contains(line))
+}
+
+fn changed_words(file: &TextChange) -> usize {
+    let mut balance = HashMap::<&str, isize>::new();
+    for (text, sign) in [(file.sides().0, -1), (file.sides().1, 1)] {
+        text.split_whitespace().for_each(|word| *balance.entry(word).or_default() += sign);
+    }
+    balance.values().map(|count| count.unsigned_abs()).sum()
 }
 
 /// One task's samples that have passed the gate.
@@ -58,22 +65,21 @@ impl Candidates {
         !self.is_open || self.passed.iter().any(|(earlier, _)| earlier == proposal)
     }
 
+    /// Of two that agree, the smaller change is chosen.
     pub fn add(&mut self, proposal: Proposal, behaviour: Behaviour) {
-        let digest = behaviour.digest;
-        let agrees = |(_, other): &(Proposal, Behaviour)| other.digest == digest;
-        let is_confirmed = self.passed.iter().any(agrees);
-        self.passed.push((proposal, behaviour));
-        if is_confirmed {
-            self.passed.retain(agrees);
-        }
-        if is_confirmed || self.passed.len() == MAX_CANDIDATES {
-            self.close();
+        match self.passed.iter().find(|(_, earlier)| earlier.digest == behaviour.digest) {
+            Some((earlier, Behaviour { size, .. })) => {
+                self.chosen = Some(if behaviour.size < *size { proposal } else { earlier.clone() });
+                (self.is_open, self.passed) = (false, Vec::new());
+            }
+            None => self.passed.push((proposal, behaviour)),
         }
     }
 
-    /// Chooses the one that keeps most of what was there, and of several the first.
+    /// For when the tries are spent. A lone sample is chosen, but several that all differ are guesses.
     pub fn close(&mut self) {
-        let best = self.passed.drain(..).min_by_key(|(_, behaviour)| behaviour.lost_lines);
-        (self.is_open, self.chosen) = (false, best.map(|(proposal, _)| proposal).or(self.chosen.take()));
+        let passed = std::mem::take(&mut self.passed);
+        let lone = (passed.len() == 1).then(|| passed.into_iter().next()).flatten();
+        (self.is_open, self.chosen) = (false, lone.map(|(proposal, _)| proposal).or(self.chosen.take()));
     }
 }

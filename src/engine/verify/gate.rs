@@ -60,7 +60,7 @@ impl Rejection {
             Self::Refused(reason) => reason.clone(),
             Self::NoChange => "the reply changes nothing".to_owned(),
             Self::Misplaced(path) => format!("tests belong in {path}"),
-            Self::Unconfirmed => "no other sample agrees with it".to_owned(),
+            Self::Unconfirmed => "no two of its samples do the same, so the model is guessing".to_owned(),
             Self::StillRed { output, .. } => format!("the check fails:\n{output}"),
         }
     }
@@ -204,17 +204,20 @@ impl Gate<'_> {
             Some(Miss::Fault(fault)) => return Ok(Some(Rejection::Refused(fault))),
             Some(Miss::BelongsIn(path)) => return Ok(Some(Rejection::Misplaced(path))),
             // Nobody asked for anything to be run, or to be run twice.
-            None if self.strategy.tuning().needs_smoke_tests
-                && must_end_green(run)
-                && self.area.sandbox.is_sealed() => {}
+            None if self.strategy.tuning().needs_smoke_tests && self.area.sandbox.is_sealed() => {}
             None => return Ok(None),
         }
-        let observed = match self.smoke.observe(attempt, run) {
+        let observed = match self.smoke.observe(attempt, run, must_end_green(run)) {
             Ok(observed) => observed,
             Err(setback) => return Ok(Some(Rejection::Refused(setback.refusal()?))),
         };
         let is_saved = !Change::entries(&changes).any(|entry| matches!(entry, Entry::Unsaved(_)));
-        if candidates.admits(proposal) || changes.is_empty() || !is_saved || !run.permits.is_empty() {
+        if !must_end_green(run)
+            || candidates.admits(proposal)
+            || changes.is_empty()
+            || !is_saved
+            || !run.permits.is_empty()
+        {
             return Ok(None);
         }
         let files = changes.iter().filter(|change| !change.is_folder());

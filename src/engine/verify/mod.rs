@@ -6,6 +6,7 @@ mod completion;
 mod environment;
 mod gaps;
 mod gate;
+mod installation;
 mod linters;
 mod meter;
 mod packages;

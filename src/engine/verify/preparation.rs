@@ -4,29 +4,27 @@ use std::sync::Arc;
 
 use super::checks::Checks;
 use super::environment::Environment;
+use super::installation::LACKS_PACKAGES;
 use crate::agents::installer::{Setting, propose};
-use crate::config::Settings;
 use crate::context::{Excerpt, file_list};
-use crate::ecosystems::{Recipe, all_of, descriptions, detect_check, recipes};
+use crate::ecosystems::{all_of, descriptions, detect_check, recipes};
 use crate::engine::models::Models;
 use crate::engine::questions::Questions;
 use crate::engine::record::{Log, Record};
 use crate::error::{Error, Result, unless_refused};
 use crate::events::Stage;
 use crate::path::RelPath;
-use crate::run::{CheckResult, Commands, Run};
-use crate::text::{clip, mentions, title};
+use crate::run::{CheckResult, Commands};
+use crate::text::{clip, title};
 use crate::workspace::Workspace;
 
 /// The commands that a model found for this project, and that worked.
 const LEARNT: &str = "commands.json";
 const MAX_PROPOSALS: usize = 2;
-const LACKS_PACKAGES: &str = "The project's dependencies are not installed.";
 
 pub struct Preparation<'h> {
     pub log: Arc<Log<'h>>,
     pub record: Arc<Record<'h>>,
-    pub settings: Arc<Settings>,
     pub workspace: Arc<Workspace>,
     pub models: Arc<Models<'h>>,
     pub questions: Arc<Questions<'h>>,
@@ -53,7 +51,7 @@ impl Preparation<'_> {
         }
         let detected =
             run.check_is_detected.then(|| detect_check(&self.workspace)).flatten().map(|check| check.command);
-        let failure = self.install(&run)?;
+        let failure = self.environment.install_declared(&run)?;
         // The check of a run that this one continues may hold more than is detected.
         let is_detected = run.check_is_detected && run.check == detected;
         self.environment.follow_interpreter()?;
@@ -79,7 +77,7 @@ impl Preparation<'_> {
         let first_check =
             (run.check_is_detected && run.check.is_none()).then(|| detect_check(&self.workspace)).flatten();
         if run.check.is_some() || first_check.is_some() {
-            self.install(&run)?.map(|failure| self.log.warn(failure)).transpose()?;
+            self.environment.install_declared(&run)?.map(|failure| self.log.warn(failure)).transpose()?;
         }
         // A check that cannot start is no reason to fail work that never had one.
         let first_check = first_check.and_then(|_| detect_check(&self.workspace)).map(|check| check.command);
@@ -93,45 +91,6 @@ impl Preparation<'_> {
             })?;
         }
         self.environment.follow_interpreter()
-    }
-
-    /// Gives how it failed, unless only a lesser part of the project did.
-    fn install(&self, run: &Run) -> Result<Option<String>> {
-        if self.settings.config.setup.is_some() {
-            return Ok(None);
-        }
-        let mut recipes = recipes(&self.workspace);
-        let has_check = recipes.iter().any(|recipe| recipe.check.is_some());
-        let is_needed = |recipe: &Recipe| match &run.check {
-            _ if run.check_is_detected => {
-                recipe.check.is_some() || (has_check && run.check.as_ref().is_some_and(|it| it.starts_with("make ")))
-            }
-            Some(check) => recipe.programs.split_whitespace().any(|program| mentions(check, program)),
-            None => false,
-        };
-        recipes.retain(is_needed);
-        let mut scripts = Vec::new();
-        for (place, install) in
-            recipes.into_iter().enumerate().filter_map(|(place, recipe)| Some((place, recipe.install?)))
-        {
-            if !self.environment.alone(|attempt| self.environment.probe(attempt, &install))? {
-                scripts.push((place, if run.landed().is_empty() { install.script } else { install.update }));
-            }
-        }
-        let shown: Vec<&str> = scripts.iter().map(|(_, script)| script.as_str()).collect();
-        if scripts.is_empty()
-            || !(self.environment.has_downloaded()
-                || self.questions.ask_to_install(&shown.join("\n"), LACKS_PACKAGES)?)
-        {
-            return Ok(None);
-        }
-        for (place, script) in scripts {
-            match self.environment.alone(|attempt| self.environment.install(attempt, &script))? {
-                Some(failure) if place == 0 => return Ok(Some(failure)),
-                failure => failure.map(|failure| self.log.warn(clip(&failure, 1000))).transpose()?,
-            };
-        }
-        Ok(None)
     }
 
     /// A lesser part whose tests cannot run here, for want of a browser say, would hold every change up.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::ecosystems::with_interpreter;
 use crate::engine::work_area::{Attempt, WorkArea};
 use crate::error::{IoContext, Refusable, Result, refuse};
-use crate::gate::{SmokeTest, smoke_test_for};
+use crate::gate::{Observations, SmokeTest, smoke_test_for};
 use crate::path::RelPath;
 use crate::run::{Change, Run};
 use crate::sandbox::{Exit, Job};
@@ -37,10 +37,13 @@ pub struct Smoke<'h> {
 impl Smoke<'_> {
     /// What the changed code gives for some inputs, which is empty where that is unknown. Refuses a fault that
     /// the run and this attempt bring in, and one that the objective quotes and that is still there.
-    pub fn observe(&self, attempt: &mut Attempt, run: &Run) -> Refusable<String> {
-        let (changes, files) =
-            (Change::combine(run.changes().iter().chain(&attempt.changes())), self.workspace.files());
-        let tests = self.tests_for(&changes, &files, run);
+    /// Until the work `is_whole`, a fault may only be the want of a later task.
+    pub fn observe(&self, attempt: &mut Attempt, run: &Run, is_whole: bool) -> Refusable<String> {
+        let (own, files) = (attempt.changes(), self.workspace.files());
+        let changes = Change::combine(run.changes().iter().chain(&own));
+        let is_edited = |path: &RelPath| own.iter().any(|change| change.path == *path && change.before.is_some());
+        let mut tests = self.tests_for(&changes, &files, run);
+        tests.retain(|(path, test)| is_whole || (test.observes && is_edited(path)));
         let size = |path: &RelPath| path.on_disk(self.workspace.root()).metadata().map_or(0, |file| file.len());
         if tests.is_empty() || files.iter().map(size).sum::<u64>() > MAX_COPIED_BYTES {
             return Ok(String::new());
@@ -48,9 +51,19 @@ impl Smoke<'_> {
         let (now, mut observed) = (self.copy(&files, &[])?, String::new());
         for (path, test) in tests {
             let fault = match self.run(attempt, &test, now.path())? {
-                Finding::Fault(fault) => fault,
+                Finding::Fault(fault) if is_whole => fault,
                 Finding::Works(last) if test.observes => {
-                    observed.push_str(&last);
+                    let new = Observations::read(&last);
+                    if is_edited(path)
+                        && new.has_options()
+                        && let Finding::Works(old) = self.run(attempt, &test, self.copy(&files, &own)?.path())?
+                        && let Some(name) = new.broken_by_option(&Observations::read(&old))
+                    {
+                        return refuse(format!(
+                            "without its new argument, {name} must give the same results as before"
+                        ));
+                    }
+                    observed.push_str(&new.digest());
                     continue;
                 }
                 _ => continue,
@@ -118,7 +131,7 @@ impl Smoke<'_> {
         let outcome =
             attempt.tool(Job { script: &script, env, time_limit: Some(TIME_LIMIT), ..Job::default() }, |_| false)?;
         Ok(match outcome.exit {
-            Exit::Code(0) => Finding::Works(last_line(&outcome.output).trim_start_matches("[]").to_owned()),
+            Exit::Code(0) => Finding::Works(last_line(&outcome.output).to_owned()),
             Exit::Code(1 | 2) if !outcome.output.trim().is_empty() => Finding::Fault(outcome.output),
             _ => Finding::Unknown,
         })

@@ -94,11 +94,14 @@ impl TestChanges<'_> {
     }
 
     /// What the last run altered without an answer, and is still there. To commit it is to approve of it.
-    pub fn left_unapproved(&self) -> Result<Vec<Change>> {
-        let (store, is_isolated) = (&self.log.store, self.record.lock().options.isolate);
+    pub fn left_unapproved(&self, followed: Option<Run>) -> Result<Vec<Change>> {
+        let (store, run) = (&self.log.store, self.record.state());
         let may_hold_some = |last: &Run| last.status != Status::Done || !last.test_changes.inherited.is_empty();
-        let last = store.last_in_place(self.workspace.origin())?;
-        let Some(last) = last.filter(|last| !is_isolated && !last.pruned && may_hold_some(last)) else {
+        let last = match run.options.isolate {
+            true => followed.filter(|followed| followed.copy_name() == run.copy_name()),
+            false => store.last_in_place(self.workspace.origin())?,
+        };
+        let Some(last) = last.filter(|last| !last.pruned && may_hold_some(last)) else {
             return Ok(Vec::new());
         };
         let approves = |question: &Question| {
@@ -108,7 +111,9 @@ impl TestChanges<'_> {
         if left.is_empty() || store.questions_of(&last.id)?.iter().any(approves) {
             return Ok(Vec::new());
         }
-        let uncommitted = Repository::around(self.workspace.root()).ok().map(|_| self.workspace.uncommitted());
+        // A run's own commits approve of nothing.
+        let repository = Repository::around(self.workspace.root()).ok().filter(|_| !run.options.isolate);
+        let uncommitted = repository.map(|_| self.workspace.uncommitted());
         let uncommitted = uncommitted.transpose()?;
         left.retain(|Change { path, after, .. }| {
             self.workspace.content_of(after.as_ref()).is_ok_and(|content| content == self.workspace.read(path))

@@ -139,6 +139,7 @@ fn needs_no_change(run: &Run) -> bool {
     let mut planned = run.states().filter(|state| !state.is_repair);
     run.is_research()
         || run.options.is_recurring
+        || run.delivery.as_ref().is_some_and(|delivery| delivery.merging.is_some())
         || was_met
         || run.proof.evidence.shows_the_work()
         || !run.test_changes.inherited.is_empty()

@@ -23,7 +23,7 @@ pub use delivery::prepare_delivery;
 pub use locked::{LockedWorkspace, known_secrets, secrets_of};
 pub use shelf::{Shelf, ShelfUpdate, Unshelved};
 pub use shell::Shell;
-pub use undo::{Undone, undo};
+pub use undo::{UndoRequest, Undone, undo};
 
 use self::delivery::make_copy;
 use self::restore::Restorer;
@@ -69,7 +69,7 @@ impl<'h> WorkArea<'h> {
             return Err(obstacle);
         }
         if run.options.isolate {
-            workspace = workspace.into_copy(run.root(), &run.id);
+            workspace = workspace.into_copy(run.root(), run.copy_name());
             sandbox.share_caches_with(&run.workspace);
             sandbox.also_read(Repository::around(&run.workspace)?.own_path("objects")?);
             warnings.extend(Restorer { workspace: &workspace, settings: &settings }.recover(&store, &run.workspace)?);

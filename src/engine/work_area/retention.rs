@@ -10,15 +10,28 @@ use super::locked::LockedWorkspace;
 use crate::config::Retention;
 use crate::engine::reports::report_path;
 use crate::error::Result;
-use crate::run::{Change, Entry, Run};
+use crate::run::{Change, Entry, Run, copy_name};
 use crate::store::Store;
 use crate::workspace::Workspace;
 
+/// A copy with what was installed in it may be large, and can be made again.
+const COPIES_OF_ENDED_RUNS: usize = 3;
+
 impl LockedWorkspace {
+    /// Keeps those of the runs that may go on, and of the latest whose branches await the user.
+    pub fn discard_copies(&self) -> Result<()> {
+        let open = self.store.open_runs(Some(self.workspace.root()))?;
+        let (ended, unended): (Vec<_>, Vec<_>) = open.iter().partition(|summary| summary.status.has_ended());
+        let waiting = ended.into_iter().filter(|summary| summary.branch.is_some()).take(COPIES_OF_ENDED_RUNS);
+        let names = waiting.chain(unended).map(|summary| summary.branch.as_deref().map_or(&*summary.run, copy_name));
+        let names: Vec<&str> = names.collect();
+        self.workspace.discard_copies(|name| names.contains(&name));
+        Ok(())
+    }
+
     pub fn prune(&self, Retention { days, runs }: Retention) -> Result<()> {
         let (root, now) = (self.workspace.root(), Utc::now());
-        let unended = self.store.unended(root)?;
-        self.workspace.discard_copies(|run| unended.iter().any(|id| id == run));
+        self.discard_copies()?;
         // Cutting at midnight makes this happen once a day.
         let midnight =
             now.date_naive().checked_sub_days(Days::new(days.into())).map(|day| day.and_time(NaiveTime::MIN));

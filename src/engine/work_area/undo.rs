@@ -11,9 +11,19 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::path::RelPath;
-use crate::run::{Change, Journal, Replaced, Run, TaskState, Undo};
+use crate::run::{Change, Journal, Replaced, Run, TaskState, Undo, UndoState};
+use crate::workspace::Workspace;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Copy, Default)]
+pub struct UndoRequest {
+    pub task: Option<TaskId>,
+    /// The state that is wanted. Without one, a partial step is completed if it can be, and else the state is reversed.
+    pub undone: Option<bool>,
+    /// Overwrites later edits that overlap the change.
+    pub force: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
 pub struct Undone {
     pub run: String,
     /// False where an undo was undone.
@@ -22,32 +32,57 @@ pub struct Undone {
     pub files: Vec<RelPath>,
     /// Left as they are, since later edits overlap the change.
     pub conflicts: Vec<RelPath>,
+    /// How the run stands afterwards.
+    pub state: Option<UndoState>,
     pub kept: Vec<PathBuf>,
     pub replaced: Option<Replaced>,
     pub warnings: Vec<String>,
 }
 
-/// Where the work is undone already, this puts it back. `force` overwrites later edits that overlap it.
-pub fn undo(settings: &Settings, run: &Run, task: Option<TaskId>, force: bool) -> Result<Undone> {
-    refuse_unless_undoable(run, task)?;
-    let LockedWorkspace { store, workspace, mut warnings, lock: _lock } =
-        LockedWorkspace::open(settings, &run.workspace)?;
-    let mut run = store.find_run(Some(&run.id), workspace.root())?;
-    let is_unfinished = |last: &mut Undo| force && !last.left.is_empty() && task.is_none_or(|id| last.tasks == [id]);
-    let unfinished = run.undos.pop_if(is_unfinished);
-    let (tasks, steps, undone) = match &unfinished {
-        Some(last) => (last.tasks.clone(), steps_left_by(last, &run), true),
-        None => plan(&mut run, task)?,
-    };
-    let mut reversal = workspace.reversal(steps.iter().map(Vec::as_slice))?;
-    let mut conflicts = Vec::new();
-    if !force {
-        conflicts = reversal.conflicts.drain(..).map(|change| change.path).collect();
-        conflicts.sort();
-        conflicts.dedup();
-        reversal.changes.retain(|change| conflicts.binary_search(&change.path).is_err());
+/// One undo or bring-back.
+struct Step {
+    tasks: Vec<TaskId>,
+    undone: bool,
+    /// What is to be reversed, in the order in which it was made.
+    changes: Vec<Vec<Change>>,
+    /// What earlier steps have undone of these tasks already.
+    undone_before: Vec<Change>,
+}
+
+pub fn undo(settings: &Settings, run: &Run, request: UndoRequest) -> Result<Undone> {
+    refuse_unless_undoable(run, request.task)?;
+    let mut locked = LockedWorkspace::open(settings, &run.workspace)?;
+    let mut run = locked.store.find_run(Some(&run.id), locked.workspace.root())?;
+    let mut told = Undone { run: run.id.clone(), warnings: std::mem::take(&mut locked.warnings), ..Undone::default() };
+    told.undone = request.undone.unwrap_or_default();
+    // Tasks that were undone one by one come back one by one.
+    while let Some(step) = next_step(&mut run, &locked.workspace, request)? {
+        take(step, &mut run, &locked, settings, request.force, &mut told)?;
+        if request.undone.is_none() || !told.conflicts.is_empty() {
+            break;
+        }
     }
-    warnings.extend(lost_warning(&reversal.lost));
+    let branch = run.branch().filter(|_| told.undone);
+    told.warnings.extend(branch.map(|name| format!("undo moves no branch, so any commits on {name} stay there")));
+    Ok(Undone { state: run.undo_state(), ..told })
+}
+
+fn take(
+    step: Step,
+    run: &mut Run,
+    locked: &LockedWorkspace,
+    settings: &Settings,
+    force: bool,
+    told: &mut Undone,
+) -> Result<()> {
+    let (LockedWorkspace { store, workspace, .. }, Step { tasks, undone, changes, undone_before }) = (locked, step);
+    let mut reversal = workspace.reversal(changes.iter().map(Vec::as_slice))?;
+    let mut left = reversal.lost.clone();
+    left.extend(reversal.conflicts.extract_if(.., |_| !force).map(|change| change.path));
+    left.sort();
+    left.dedup();
+    reversal.changes.retain(|change| left.binary_search(&change.path).is_err());
+    told.warnings.extend(lost_warning(&reversal.lost));
     let uncertain = undone && tasks.iter().filter_map(|&id| run.task(id)).any(|state| state.uncertain);
     let mut copies = workspace.keep_for(&run.id, &reversal, |_| uncertain)?;
 
@@ -57,28 +92,32 @@ pub fn undo(settings: &Settings, run: &Run, task: Option<TaskId>, force: bool) -
     match workspace.apply(&run.id, &reversal.changes) {
         Ok(kept) => copies.kept.extend(kept),
         Err(error) => {
-            Restorer { workspace: &workspace, settings }.recover(&store, workspace.root())?;
+            Restorer { workspace, settings }.recover(store, workspace.root())?;
             return Err(error);
         }
     }
-    let files = Change::files(&reversal.changes).cloned().collect();
     tasks.iter().for_each(|&id| run.update_task(id, |state| state.undone = undone));
-    let changes = Change::combine(unfinished.iter().flat_map(|last| &last.changes).chain(&reversal.changes));
-    run.undos.extend(undone.then(|| Undo { tasks: tasks.clone(), changes, left: conflicts.clone() }));
-    let (kept, replaced) = (copies.kept.clone(), copies.replaced.clone());
+    let in_force = match undone {
+        true => Change::combine(undone_before.iter().chain(&reversal.changes)),
+        false => Change::combine(changes.iter().flatten().filter(|change| left.contains(&change.path))),
+    };
+    let entry = Undo { tasks: tasks.clone(), changes: in_force, left: left.clone(), is_returning: !undone };
+    run.undos.extend((undone || !left.is_empty()).then_some(entry));
+    told.files.extend(Change::files(&reversal.changes).cloned());
+    told.kept.extend(copies.kept.clone());
+    told.tasks.extend(&tasks);
+    (told.undone, told.conflicts, told.replaced) =
+        (undone, left.clone(), copies.replaced.clone().or(told.replaced.take()));
     run.add_copies(copies);
-    store.save(&run, &[Event::Undone { tasks: tasks.clone(), undone }])?;
-    let branch = run.branch().filter(|_| undone);
-    warnings.extend(branch.map(|name| format!("undo moves no branch, so any commits on {name} stay there")));
-    Ok(Undone { run: run.id, undone, tasks, files, conflicts, kept, replaced, warnings })
+    store.save(run, &[Event::Undone { tasks, undone, left }])
 }
 
 fn refuse_unless_undoable(run: &Run, task: Option<TaskId>) -> Result<()> {
     run.refuse_if_pruned()?;
     task.map(|id| run.require_task(id)).transpose()?;
     match &run.delivery {
-        Some(delivery) if run.options.isolate => Err(Error::usage("an isolated run changes nothing in the workspace")
-            .hint(format!("`git branch -D {}` discards its work", delivery.branch))),
+        Some(_) if run.options.isolate => Err(Error::usage("an isolated run changes nothing in the workspace")
+            .hint(format!("`loopwright discard {}` drops its work", run.id))),
         _ if !run.workspace.is_dir() => {
             Err(Error::usage(format!("the run's workspace {} is gone", run.workspace.display())).hint("put it back"))
         }
@@ -86,28 +125,51 @@ fn refuse_unless_undoable(run: &Run, task: Option<TaskId>) -> Result<()> {
     }
 }
 
-fn steps_left_by(last: &Undo, run: &Run) -> Vec<Vec<Change>> {
-    let changes = last.tasks.iter().filter_map(|&id| run.task(id)).map(|state| &state.changes);
-    changes.map(|step| step.iter().filter(|change| last.left.contains(&change.path)).cloned().collect()).collect()
-}
-
-/// The tasks concerned, the steps to reverse in the order in which they were made, and whether that is an undo.
-fn plan(run: &mut Run, task: Option<TaskId>) -> Result<(Vec<TaskId>, Vec<Vec<Change>>, bool)> {
+/// `None` where the wanted state is reached. It takes from `run.undos` what the step replaces.
+fn next_step(
+    run: &mut Run,
+    workspace: &Workspace,
+    UndoRequest { task, undone: wanted, force }: UndoRequest,
+) -> Result<Option<Step>> {
     let is_meant = |state: &&TaskState| state.landed > 0 && task.is_none_or(|id| id == state.task.id);
-    let mut meant: Vec<&TaskState> = run.states().filter(is_meant).collect();
+    let mut meant: Vec<TaskState> = run.states().filter(is_meant).cloned().collect();
     meant.sort_by_key(|state| state.landed);
-    let ids = |states: &[&TaskState]| states.iter().map(|state| state.task.id).collect::<Vec<_>>();
     if meant.iter().all(|state| state.changes.is_empty()) {
         return Err(Error::usage("there is nothing to undo: no file was changed")
             .hint("`loopwright status` lists the other runs"));
     }
-    if meant.iter().any(|state| !state.undone) {
-        meant.retain(|state| !state.undone);
-        return Ok((ids(&meant), meant.iter().map(|state| state.changes.clone()).collect(), true));
+    let is_partial = |undo: &Undo| !undo.left.is_empty() && task.is_none_or(|id| undo.tasks == [id]);
+    if let Some(partial) = run.undos.iter().rposition(is_partial).map(|place| run.undos.remove(place)) {
+        let Undo { tasks, changes: written, left, is_returning } = partial;
+        let own = |is_left: bool| -> Vec<Vec<Change>> {
+            let states = meant.iter().filter(|state| tasks.contains(&state.task.id));
+            let part = |state: &TaskState| {
+                state.changes.iter().filter(|it| left.contains(&it.path) == is_left).cloned().collect()
+            };
+            states.map(part).collect()
+        };
+        let rest = if is_returning { vec![written.clone()] } else { own(true) };
+        let in_the_way = workspace.reversal(rest.iter().map(Vec::as_slice))?;
+        let completes = force || (in_the_way.conflicts.is_empty() && in_the_way.lost.is_empty());
+        let undone = wanted.unwrap_or(completes != is_returning);
+        let (changes, undone_before) = if undone { (own(!is_returning), written) } else { (vec![written], Vec::new()) };
+        return Ok(Some(Step { tasks, undone, changes, undone_before }));
     }
-    let tasks = ids(&meant);
-    let redo = meant.iter().rev().map(|state| state.changes.iter().map(Change::reversed).collect()).collect();
-    // What the last undo really wrote is the surer way back, where it concerns just these tasks.
-    let last = run.undos.pop_if(|last| last.tasks.iter().all(|id| tasks.contains(id)));
-    Ok(last.map_or((tasks, redo, false), |last| (last.tasks, vec![last.changes], false)))
+    let undone = wanted.unwrap_or(meant.iter().any(|state| !state.undone));
+    meant.retain(|state| state.undone != undone);
+    let mut step = Step {
+        tasks: meant.iter().map(|state| state.task.id).collect(),
+        undone,
+        changes: Vec::new(),
+        undone_before: Vec::new(),
+    };
+    if undone {
+        step.changes = meant.iter().map(|state| state.changes.clone()).collect();
+    } else if let Some(last) = run.undos.pop_if(|last| last.tasks.iter().all(|id| step.tasks.contains(id))) {
+        // What the last undo really wrote is the surer way back, where it concerns just these tasks.
+        (step.tasks, step.changes) = (last.tasks, vec![last.changes]);
+    } else {
+        step.changes = meant.iter().rev().map(|state| state.changes.iter().map(Change::reversed).collect()).collect();
+    }
+    Ok(Some(step).filter(|step| !step.tasks.is_empty()))
 }

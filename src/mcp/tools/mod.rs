@@ -4,6 +4,7 @@ mod lessons;
 mod planning;
 mod reading;
 mod running;
+mod settling;
 
 use rmcp::handler::server::common::schema_for_input;
 use rmcp::model::{CallToolResult, JsonObject, ToolAnnotations};
@@ -51,6 +52,8 @@ pub fn all() -> Vec<Entry> {
         Entry::of::<running::Resume>(),
         Entry::of::<reading::Status>(),
         Entry::of::<running::Answer>(),
+        Entry::of::<settling::Merge>(),
+        Entry::of::<settling::Discard>(),
         Entry::of::<reading::Search>(),
         Entry::of::<reading::Review>(),
         Entry::of::<lessons::Search>(),

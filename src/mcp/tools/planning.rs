@@ -33,7 +33,12 @@ impl Tool for Plan {
 
     fn call(self, service: &Service, host: Host) -> Result<Outcome> {
         let options = Options { research: self.research, ..Options::default() };
-        let new = NewRun { objective: self.objective, continues: self.continues, options, ..NewRun::default() };
+        let new = NewRun {
+            objective: self.objective,
+            follows: self.continues.then_some(crate::engine::Follows::Last),
+            options,
+            ..NewRun::default()
+        };
         match Engine::start(service.settings()?, new, host)?.plan_only() {
             Ok(run) => Ok(Outcome::of(run.checklist()).with("run", run.id)),
             Err(error) if error.kind == Kind::Parked => {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Effect, Outcome, Service, Tool};
-use crate::engine::{Found, Host, RunDetails, Standalone, diff_of, list_runs, open_questions, search};
+use crate::engine::{Agenda, Found, Host, RunDetails, Standalone, diff_of, list_runs, open_questions, search};
 use crate::error::{Error, Result};
 use crate::text::clip;
 
@@ -24,7 +24,7 @@ pub struct Status {
 
 impl Tool for Status {
     const NAME: &str = "status";
-    const DESCRIPTION: &str = "List the workspace's runs and open questions, or tell what one run did.";
+    const DESCRIPTION: &str = "List what waits for the user, is ready to merge or has failed, with the runs and open questions; or tell what one run did.";
     const EFFECT: Effect = Effect::Reads;
 
     fn call(self, service: &Service, _: Host) -> Result<Outcome> {
@@ -32,9 +32,8 @@ impl Tool for Status {
         let mut questions = open_questions(&store, &root)?;
         if self.run.is_none() && !self.diff {
             let runs = list_runs(&store, Some(&root), self.limit.unwrap_or(20))?;
-            return Ok(Outcome::of(
-                json!({"runs": runs, "daemon": crate::daemon::is_up(&store), "questions": questions}),
-            ));
+            let (agenda, is_up) = (Agenda::of(&store, Some(&root))?, crate::daemon::is_up(&store));
+            return Ok(Outcome::of(json!({"agenda": agenda, "runs": runs, "daemon": is_up, "questions": questions})));
         }
         let (_, run) = service.find_run(self.run.as_deref())?;
         questions.retain(|question| question.run == run.id);

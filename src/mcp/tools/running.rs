@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::planning::checklist_of;
 use super::{Effect, Outcome, Service, Tool};
-use crate::engine::{Engine, Finished, Host, NewRun, granted_by, known_secrets, open_questions};
+use crate::engine::{Engine, Finished, Follows, Host, NewRun, granted_by, known_secrets, open_questions};
 use crate::error::{Error, Kind, Result};
 use crate::events::Event;
 use crate::question::QuestionKind;
@@ -25,9 +25,11 @@ pub struct Run {
     checklist: Option<JsonObject>,
     /// Approve the plan and every task. It grants no permission and lifts no protection.
     yes: bool,
-    /// Follow on from the last run.
+    /// Follow on from the last run, where its work is.
     #[serde(rename = "continue")]
     continues: bool,
+    /// The id of a run to follow on from instead.
+    follows: Option<String>,
     /// Answer the objective in a report with citations, and change no code. Default: when the planner takes it for a question.
     research: Option<bool>,
     /// How many independent tasks may be under way at once.
@@ -56,6 +58,7 @@ impl Tool for Run {
             checklist,
             yes,
             continues,
+            follows,
             research,
             jobs,
             commit,
@@ -73,7 +76,8 @@ impl Tool for Run {
         }
         let options =
             Options { yes, research, allow_edit, jobs, commit, isolate, accept_failing, ..Options::default() };
-        let new = NewRun { objective, checklist, check, continues, options };
+        let follows = follows.map(Follows::Run).or(continues.then_some(Follows::Last));
+        let new = NewRun { objective, checklist, check, follows, options };
         conclude(service, Engine::start(service.settings()?, new, host)?.drive())
     }
 }
@@ -128,7 +132,7 @@ impl Tool for Resume {
 }
 
 /// The run's last event, and what the client needs to go on. To wait for an answer is no error.
-fn conclude(service: &Service, Finished { run, usage, error }: Finished) -> Result<Outcome> {
+pub(super) fn conclude(service: &Service, Finished { run, usage, error }: Finished) -> Result<Outcome> {
     let mut questions = open_questions(&service.store()?, &run.workspace)?;
     questions.retain(|question| question.run == run.id);
     let outcome = Outcome::of(Event::finished(&run, usage))

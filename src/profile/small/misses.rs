@@ -1,6 +1,7 @@
 //! Signs that a small model's change misses its task, for when no check can tell.
 
 use crate::checklist::WorkKind;
+use crate::edit::{Definition, changed_unasked, definitions};
 use crate::error::Result;
 use crate::gate::TextChange;
 use crate::path::RelPath;
@@ -19,9 +20,13 @@ pub fn miss_in_code(
     changes: &[Change],
 ) -> Result<Option<Miss>> {
     let [change] = changes.iter().filter(|change| !change.is_folder()).collect::<Vec<_>>()[..] else { return Ok(None) };
-    let Some(language) = Language::of(&change.path) else { return Ok(None) };
     let file = TextChange::load(workspace, change)?;
     let ((before, after), path) = (file.sides(), &change.path);
+    let Some(language) = Language::of(path) else {
+        // What names its own file is a caption, or a program that would change it.
+        let is_about_file = !before.is_empty() && mentions(after, path.name()) && !mentions(before, path.name());
+        return Ok(is_about_file.then(|| Miss::Fault(format!("give only the new text of {path}"))));
+    };
     let (old, new) = (definitions(language, before), definitions(language, after));
     let is_stray_test = |it: &Definition| {
         ["test_", "Test"].iter().any(|start| it.name.starts_with(start))
@@ -37,6 +42,13 @@ pub fn miss_in_code(
     let (known, functions) = (language.undefined_names(before), prose::functions(words));
     let undefined = language.undefined_names(after).into_iter().find(|name| !known.contains(name));
     let lacking = functions.iter().find(|name| !mentions(after, name) && !mentions(before, name));
+    let others = prose::files(words).into_iter().filter(|other| other != path);
+    let elsewhere: Vec<Definition> =
+        others.flat_map(|it| definitions(language, &workspace.text(&it).unwrap_or_default())).collect();
+    let is_of_other_file = |it: &&Definition| {
+        elsewhere.iter().any(|other| other.name == it.name) && !mentions(before, &it.name) && !mentions(words, &it.name)
+    };
+    let strayed = new.iter().find(is_of_other_file).filter(|it| it.name != "main");
     let is_program = kind == Some(WorkKind::Script)
         && language.arguments().is_some()
         && before.is_empty()
@@ -45,36 +57,10 @@ pub fn miss_in_code(
         && !new.iter().any(|it| mentions(words, &it.name) && !mentions(path.name(), &it.name));
     let fault = (undefined.map(|name| format!("{name} is used but never defined or imported")))
         .or(lacking.map(|name| format!("the code must have {name}")))
-        .or_else(|| changed_unasked(words, &old, &new).map(|name| format!("{name} must stay as it is")))
+        .or(strayed.map(|it| format!("{} belongs in another file; give only the code of {path}", it.name)))
+        .or_else(|| changed_unasked(words, &old, &new).first().map(|it| format!("{} must stay as it is", it.name)))
         .or_else(|| is_program.then(|| fault_of_program(language, after)).flatten());
     Ok(fault.map(Miss::Fault))
-}
-
-#[derive(PartialEq)]
-struct Definition {
-    name: String,
-    /// With single spaces for its layout.
-    code: String,
-}
-
-fn definitions(language: Language, text: &str) -> Vec<Definition> {
-    let lines: Vec<&str> = text.lines().collect();
-    let definition = |item: Item| {
-        let words = lines.get(item.lines).unwrap_or_default().iter().flat_map(|line| line.split_whitespace());
-        Definition { name: item.name, code: words.collect::<Vec<_>>().join(" ") }
-    };
-    language.items(text).into_iter().filter(Item::is_definition).map(definition).collect()
-}
-
-/// Where the words name definitions of the file: another that changed, though it neither uses them nor is used by them.
-fn changed_unasked<'d>(words: &str, old: &'d [Definition], new: &[Definition]) -> Option<&'d str> {
-    let named: Vec<&Definition> = old.iter().chain(new).filter(|it| mentions(words, &it.name)).collect();
-    let is_related = |it: &Definition| {
-        let mut versions = old.iter().chain(new).filter(|version| version.name == it.name);
-        versions.any(|it| named.iter().any(|named| mentions(&it.code, &named.name) || mentions(&named.code, &it.name)))
-    };
-    let changed = old.iter().find(|it| !named.is_empty() && !new.contains(it) && !is_related(it))?;
-    Some(&changed.name)
 }
 
 fn fault_of_program(language: Language, code: &str) -> Option<String> {

@@ -10,6 +10,7 @@ use Agent::{CodeRefactor, CodeWriter, CommandExecutor, FileManager};
 use self::misses::{miss_in_code, miss_in_effect};
 use self::plans::{
     anchor, converts_data, drop_unasked_tests, home_of_named, likeliest_kind, merge_by_file, names_kind_of_file,
+    starts_red,
 };
 use super::tuning::{ReplyTokens, Shown, Tuning};
 use super::{Miss, Removed, Strategy, Way, as_planned};
@@ -36,7 +37,9 @@ const TUNING: Tuning = Tuning {
     writes_tests_first: false,
     insists_on_green: true,
     needs_smoke_tests: true,
+    scripts_edits_of_data: true,
     reviews: false,
+    writes_commit_messages: false,
     plans_in_rounds: false,
     critique_rounds: 0,
     attempts: 8,
@@ -169,6 +172,12 @@ impl Strategy for Small {
             _ => None,
         };
         own_words.map_or_else(|| as_planned(run, task), |words| (words, None))
+    }
+
+    /// The cause of a failing check may lie anywhere.
+    fn scope(&self, run: &Run, state: &TaskState) -> Option<String> {
+        let is_decided = starts_red(run) || state.is_repair || state.task.check.is_some();
+        (!is_decided).then(|| self.assignment(run, state).0)
     }
 
     /// If it is shown its own wrong file, it writes that out again.

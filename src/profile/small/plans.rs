@@ -3,7 +3,7 @@
 use crate::checklist::{Checklist, Declaration, Task, WorkKind};
 use crate::gate::Protection;
 use crate::path::RelPath;
-use crate::profile::Removed;
+use crate::profile::{Removed, is_data};
 use crate::prose;
 use crate::run::Run;
 use crate::syntax::{Language, items_of};
@@ -26,7 +26,7 @@ pub fn drop_unasked_tests(workspace: &Workspace, plan: &mut Checklist, run: &Run
     })
 }
 
-fn starts_red(run: &Run) -> bool {
+pub fn starts_red(run: &Run) -> bool {
     run.baseline.as_ref().is_some_and(|check| !check.passed)
 }
 
@@ -89,14 +89,16 @@ pub fn anchor(workspace: &Workspace, plan: &mut Checklist, run: &Run) -> Removed
     for path in to_write {
         if !plan.tasks.iter().any(|task| task.path().as_ref() == Some(path)) {
             let id = plan.tasks.iter().map(|task| task.id + 1).max().unwrap_or(1);
-            let depends_on = plan.tasks.last().map(|task| task.id).into_iter().collect();
-            plan.tasks.push(Task {
-                id,
-                description: format!("Write {path}"),
-                file_path: Some(path.to_string()),
-                depends_on,
-                ..Task::default()
-            });
+            let task =
+                Task { id, description: format!("Write {path}"), file_path: Some(path.to_string()), ..Task::default() };
+            // Code that moves to a new file must still be there to be copied.
+            if plan.tasks.iter().all(|task| task.path().is_some_and(|path| workspace.exists(&path))) {
+                plan.tasks.iter_mut().for_each(|later| later.depends_on.push(id));
+                plan.tasks.insert(0, task);
+            } else {
+                let depends_on = plan.tasks.last().map(|task| task.id).into_iter().collect();
+                plan.tasks.push(Task { depends_on, ..task });
+            }
         }
     }
     removed
@@ -112,12 +114,14 @@ fn as_one_step(
 ) -> Option<(WorkKind, Option<RelPath>)> {
     let kind = plan.tasks.first().and_then(|task| task.declared.kind);
     if kind == Some(WorkKind::Rename)
+        && named.iter().all(|path| workspace.exists(path))
         && let Some(path) = home_of_named(workspace, objective, workspace.files())
     {
         return Some((WorkKind::Rename, Some(path)));
     }
     let kinds = prose::extensions(objective);
-    let is_of_kind = |path: RelPath| kinds.contains(&path.extension()) || !workspace.exists(&path);
+    let is_of_kind =
+        |path: RelPath| kinds.contains(&path.extension()) || Language::of(&path).is_none() || !workspace.exists(&path);
     if named.is_empty()
         && names_kind_of_file(workspace, objective)
         && kind != Some(WorkKind::Script)
@@ -139,10 +143,6 @@ fn as_one_step(
 pub fn names_kind_of_file(workspace: &Workspace, words: &str) -> bool {
     let kinds = prose::extensions(words);
     !kinds.is_empty() && workspace.files().iter().any(|file| kinds.contains(&file.extension()))
-}
-
-fn is_data(path: &RelPath) -> bool {
-    Language::of(path).is_none() && !matches!(path.extension(), "md" | "html" | "css")
 }
 
 /// Whether the files are all data, of which some exist and some are to be made.

@@ -1,25 +1,27 @@
-// Requests to the daemon, and its streams of events.
-
-const RETRY_MILLIS = 1000;
+// Requests to the daemon. The page polls and holds no stream, since all windows share six connections.
 
 export class Refusal extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status @param {string} message @param {Record<string, unknown>} answer */
+  constructor(status, message, answer = {}) {
     super(message);
     this.status = status;
+    this.answer = answer;
   }
 }
 
 /** Moves the link's token out of the address bar. Unlike a cookie, what is stored here stays with this port. */
-export function adoptToken() {
+export async function adoptToken() {
   const given = new URLSearchParams(location.search).get("token");
   if (given === null) return;
-  localStorage.setItem("token", given);
   history.replaceState(null, "", `/${location.hash}`);
+  // A link that was cut off must not lock out the other tabs.
+  const tried = await fetch("/api/version", { headers: authorisation(given) }).catch(() => undefined);
+  if (tried?.status !== 401) localStorage.setItem("token", given);
 }
 
-function token() {
-  return encodeURIComponent(localStorage.getItem("token") ?? "");
+/** @param {string} token */
+function authorisation(token) {
+  return { Authorization: `Bearer ${encodeURIComponent(token)}` };
 }
 
 /**
@@ -31,50 +33,34 @@ function token() {
  */
 export async function request(method, path, content) {
   const isZip = content instanceof Blob;
-  const headers = { Authorization: `Bearer ${token()}`, "Content-Type": `application/${isZip ? "zip" : "json"}` };
+  const type = `application/${isZip ? "zip" : "json"}`;
+  const headers = { ...authorisation(localStorage.getItem("token") ?? ""), "Content-Type": type };
   const body = isZip ? content : content && JSON.stringify(content);
   const response = await fetch(`/api${path}`, { method, headers, body }).catch(() => {
     throw new Refusal(0, "The daemon is not answering. Is it still running?");
   });
   const answer = await response.json().catch(() => ({}));
   if (response.ok) return answer;
-  throw new Refusal(response.status, explain(answer.error ?? { message: response.statusText }));
+  if (response.status === 401) throw new Refusal(401, "This page needs its token. Open the daemon's link again.");
+  throw new Refusal(response.status, explain(answer.error ?? { message: response.statusText }), answer);
 }
 
-/** @param {{message: string, hint?: string | null}} error */
+/** Leaves out a hint that is about the command line. @param {Failure} error */
 export function explain({ message, hint }) {
-  return [message, hint].flatMap((part) => (part ? part.charAt(0).toUpperCase() + part.slice(1) : [])).join(". ");
+  const parts = [message, /`loopwright |(^|\s)--\w/.test(hint ?? "") ? null : hint];
+  return parts.flatMap((part) => (part ? part.charAt(0).toUpperCase() + part.slice(1) : [])).join(". ");
 }
 
 /**
- * Follows a stream until `signal` fires, going on after the last event whenever the connection drops.
- * A hidden tab lets go, since a browser allows only six connections to one server.
- * @param {string} path
- * @param {Record<string, (data: never) => void>} listeners by event name
+ * Calls `work` again and again until `signal` fires or what it asks for is gone; at once if it gives true.
+ * @param {() => Promise<unknown>} work
  * @param {AbortSignal} signal
- * @param {() => void} [onDrop]
  */
-export function follow(path, listeners, signal, onDrop) {
-  /** @type {EventSource | undefined} */
-  let source;
-  let after = "0";
-  const connect = () => {
-    source?.close();
-    if (signal.aborted || document.hidden) return;
-    source = new EventSource(`/api${path}?token=${token()}&after=${after}`);
-    for (const [name, listener] of Object.entries(listeners)) {
-      source.addEventListener(name, (event) => {
-        after = event.lastEventId || after;
-        listener(/** @type {never} */ (JSON.parse(event.data)));
-      });
-    }
-    source.onerror = () => {
-      source?.close();
-      onDrop?.();
-      setTimeout(connect, RETRY_MILLIS);
-    };
-  };
-  signal.addEventListener("abort", connect);
-  document.addEventListener("visibilitychange", connect, { signal });
-  connect();
+export async function poll(work, signal) {
+  while (!signal.aborted) {
+    const outcome = await work().catch((/** @type {unknown} */ error) => error);
+    if (outcome instanceof Refusal && outcome.status === 404) return;
+    const isSlow = document.hidden || outcome instanceof Error;
+    if (outcome !== true) await new Promise((wake) => setTimeout(wake, isSlow ? 2000 : 300));
+  }
 }

@@ -51,9 +51,9 @@ export function chatView(id, signal) {
   const advice =
     "A chat answers from the workspace's files, and can start runs. A lesson sets you an exercise, and tests what you hand in.";
   const content = open?.node ?? el("div", "panel talk", empty("Ask, or learn", el("p", "", advice)));
-  async function refresh() {
+  async function refresh(/** @type {Agenda} */ agenda) {
     paint(await request("GET", "/conversations"));
-    await open?.refresh();
+    await open?.refresh(agenda);
   }
   return { node: el("div", id ? "chat is-open" : "chat", side, content), refresh };
 }

@@ -1,8 +1,9 @@
 // One conversation, with the model or with the tutor.
 
-import { explain, follow, request } from "./api.js";
-import { el, fill, keepingEnd, painter } from "./dom.js";
+import { explain, poll, request } from "./api.js";
+import { el, fill, isAtEnd, keepingEnd, painter } from "./dom.js";
 import { drawMarkup } from "./markdown.js";
+import { clearDraft, drafted } from "./remembered.js";
 import { learnerPanel, tutorActions } from "./tutor.js";
 import { button, empty, form, textArea } from "./widgets.js";
 
@@ -26,23 +27,28 @@ export function conversationView(id, signal) {
   const path = `/conversations/${id}`;
   const [messages, status, live] = [el("div", "messages"), el("div", ""), el("p", { ariaHidden: "true" })];
   const log = el("div", { className: "log", role: "log", tabIndex: 0 }, messages, status);
-  const input = textArea({
-    id: "message",
-    rows: 1,
-    required: true,
-    placeholder: "Write a message",
-    ariaLabel: "Message",
-  });
+  const input = drafted(
+    path,
+    textArea({
+      id: "message",
+      rows: 1,
+      required: true,
+      placeholder: "Write a message",
+      ariaLabel: "Message",
+    }),
+  );
   const [send, stop] = [el("button", "primary", "Send"), button("Stop", () => request("POST", `${path}/stop`))];
   const learner = el("aside", { className: "panel learner", ariaLabel: "Your progress", hidden: true });
   const paintLearner = painter(learner, learnerPanel);
   live.className = "lines muted";
   stop.hidden = true;
+  let isBusy = false;
 
   /** @param {string} [action] */
   async function say(action) {
     await request("POST", `${path}/messages`, { text: input.value, action });
-    input.value = "";
+    clearDraft(input);
+    input.focus();
     log.scrollTop = log.scrollHeight;
   }
   const tutoring = tutorActions(path, say);
@@ -60,18 +66,28 @@ export function conversationView(id, signal) {
   async function refresh() {
     /** @type {Conversation} */
     const { kind, busy, error, messages: all, learner: profile } = await request("GET", path);
+    const [wasAtEnd, added] = [isAtEnd(log), all.slice(messages.childElementCount).map(bubble)];
+    if (document.activeElement === stop && !busy) input.focus();
     keepingEnd(log, () => {
-      messages.append(...all.slice(messages.childElementCount).map(bubble));
+      messages.append(...added);
       paintStatus({ kind, busy, error, isEmpty: all.length === 0 });
       [send.hidden, stop.hidden] = [busy, !busy];
       tutoring.update(profile, busy);
     });
+    // A long answer is read from its start, where a score stands.
+    const latest = added.at(-1);
+    if (latest && (wasAtEnd || profile)) log.scrollTop = latest.offsetTop;
+    isBusy = busy;
     learner.hidden = !profile;
     if (profile) paintLearner(profile);
   }
 
-  const showLive = (/** @type {Live | null} */ reply) => keepingEnd(log, () => fill(live, reply?.text));
-  follow(`${path}/events`, { live: showLive }, signal);
+  poll(async () => {
+    if (!isBusy) return;
+    /** @type {{live: Live | null}} */
+    const now = await request("GET", `${path}/live`);
+    keepingEnd(log, () => fill(live, now.live?.text));
+  }, signal);
   const back = el("a", { href: "#/chat", className: "back" }, "‹ All conversations");
   const talk = el(
     "section",

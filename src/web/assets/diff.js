@@ -1,29 +1,38 @@
-// A unified diff, coloured line by line.
+// One file's whole diff, with the numbers of its new lines.
 
 import { el } from "./dom.js";
 
-const SHORT_LINES = 40;
-const MAX_LINES = 3000;
+/** The browser lays out only the blocks that are in view. */
+const BLOCK_LINES = 200;
 
-/** @param {string} diff */
-export function diffView(diff) {
-  const lines = diff.trimEnd().split("\n");
-  // A removed line can itself begin with two dashes, so a file's header is known by the hunk that follows.
-  const startsFile = (/** @type {number} */ at) =>
-    lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ") && lines[at + 2]?.startsWith("@@");
-  const rows = lines.flatMap((text, at) => {
-    if (startsFile(at - 1)) return [];
-    if (!startsFile(at)) return { kind: { "+": "added", "-": "removed", "@": "hunk" }[text.charAt(0)] ?? "", text };
-    const named = lines[at + 1] === "+++ /dev/null" ? text : (lines[at + 1] ?? "");
-    return { kind: "file", text: named.replace(/^\S+ ([ab]\/)?/, "") };
-  });
-  const ofKind = (/** @type {string} */ wanted) => rows.filter(({ kind }) => kind === wanted);
-  const files = ofKind("file").map(({ text }) => text);
-  function draw() {
-    const shown = rows.slice(0, MAX_LINES).map(({ kind, text }) => el("span", kind, `${text}\n`));
-    const rest = rows.length > MAX_LINES && el("span", "hunk", "The rest is in `loopwright show --diff`.");
-    return el("pre", { className: "diff", tabIndex: 0 }, el("code", "", ...shown, rest));
-  }
-  const summary = `+${ofKind("added").length} −${ofKind("removed").length}  ${files.join(", ")}`;
-  return { summary, isShort: rows.length <= SHORT_LINES, draw };
+/** @param {string} path @param {string} diff @param {ReturnType<typeof import("./comments.js").commentsOn>} comments */
+export function diffView(path, diff, comments) {
+  let next = 1;
+  const rows = diff
+    .replace(/\n$/, "")
+    .split("\n")
+    .slice(2)
+    .flatMap((text) => {
+      const kind = { "+": "added", "-": "removed", " ": "" }[text.charAt(0)];
+      next = Number(text.match(/^@@ -\S+ \+(\d+)/)?.[1] ?? next);
+      if (kind === undefined) return el("div", "line hunk", el("span", ""), el("code", "", text));
+      const line = { path, line: Math.max(kind === "removed" ? next : next++, 1), quote: text.replace(/^ /, "") };
+      const ariaLabel = `Comment on ${kind === "removed" ? "the line removed before " : ""}line ${line.line}`;
+      const number = el(
+        "button",
+        { type: "button", ariaLabel, tabIndex: kind ? 0 : -1 },
+        kind !== "removed" && line.line,
+      );
+      const row = el("div", `line ${kind}`, number, el("code", "", text));
+      number.onclick = () => {
+        if (!row.nextElementSibling?.matches(".comment")) row.after(comments.editor(line));
+        row.nextElementSibling?.querySelector("textarea")?.focus();
+      };
+      return comments.has(line) ? [row, comments.editor(line)] : row;
+    });
+  if (rows.length === 0) return el("p", "muted", "The file is empty.");
+  const blocks = Array.from({ length: Math.ceil(rows.length / BLOCK_LINES) }, (_, block) =>
+    el("div", "", ...rows.slice(block * BLOCK_LINES, (block + 1) * BLOCK_LINES)),
+  );
+  return el("div", "diff", ...blocks);
 }

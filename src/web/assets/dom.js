@@ -48,8 +48,16 @@ export function painter(parent, draw) {
     if (!focused) return;
     const identity = (/** @type {Element} */ node) => node.getAttribute("href") ?? node.ariaLabel ?? node.textContent;
     const controls = [.../** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll("a, button"))];
-    controls.find((control) => identity(control) === identity(focused))?.focus({ preventScroll: true });
+    const same = controls.find((control) => identity(control) === identity(focused));
+    if (same) same.focus({ preventScroll: true });
+    else holdFocus(parent);
   };
+}
+
+/** For a part whose focused control is gone, so that the next Tab goes on from there. @param {HTMLElement} part */
+export function holdFocus(part) {
+  part.tabIndex = -1;
+  part.focus({ preventScroll: true });
 }
 
 /** @param {string} selector */

@@ -1,6 +1,5 @@
 // How each event looks in the timeline.
 
-import { diffView } from "./diff.js";
 import { el } from "./dom.js";
 import { counted } from "./widgets.js";
 
@@ -22,9 +21,9 @@ const toneOf = (/** @type {boolean} */ isGood) => (isGood ? "good" : "bad");
 
 /** Its content is made when it is first opened.
  * @param {string} tone @param {string} title @param {string} detail @param {() => HTMLElement[]} content */
-function card(tone, title, detail, content, open = false) {
+function card(tone, title, detail, content) {
   const summary = el("summary", "", el("b", "", title), el("span", "", detail.slice(0, 200)));
-  const node = el("details", { className: `card ${tone}`, open }, summary, ...(open ? content() : []));
+  const node = el("details", `card ${tone}`, summary);
   node.ontoggle = () => node.childElementCount === 1 && node.append(...content());
   return node;
 }
@@ -81,7 +80,11 @@ const ENTRIES = {
   instruction_added: (e) => line(`You said: ${e.text}`),
   lesson_learned: (e) => line(`Learned: ${e.text}`),
   question_asked: (e) => line(`Asked: ${e.text}`, "warn"),
-  question_answered: (e) => line(`${e.by_default ? "Answered by default" : "You answered"}: ${e.answer || "go on"}`),
+  question_answered: ({ outcome, answer, by_default }) => {
+    const words = answer.startsWith("“") || !outcome || outcome === "Answered" ? `: ${answer}` : "";
+    return line(`${outcome || "Answered"}${by_default ? " by default" : ""}${words}`);
+  },
+  assumed: (e) => line(`Nobody was there to answer: ${e.question} Assumed: ${e.assumed ?? "not stated"}`, "warn"),
   task_started: (e) => el("h3", "entry", `Task ${e.task}: ${e.description}`),
   task_changed: (e) => line(`Task ${e.task} is now: ${e.description}`),
   task_routed: (e) => line(`Given to the ${e.agent.replaceAll("_", " ")}${e.file_path ? `, on ${e.file_path}` : ""}`),
@@ -95,20 +98,20 @@ const ENTRIES = {
       ? output("Without the change, a check", e, !e.passed)
       : output(STAGES[e.stage] ?? "Check", e),
   attempt_rejected: (e) => card("warn", `Try ${e.attempt} was rolled back`, e.reason, () => [block(e.reason)]),
-  task_done: ({ task, diff, provisional }) => {
-    const title = provisional ? `Task ${task} is kept, with the check still red` : `Task ${task} is done`;
-    const tone = provisional ? "warn" : "good";
-    if (!diff) return line(title, tone);
-    const { summary, isShort, draw } = diffView(diff);
-    return card(tone, title, summary, () => [draw()], isShort);
-  },
+  task_done: ({ task, provisional }) =>
+    provisional ? line(`Task ${task} is kept, with the check still red`, "warn") : line(`Task ${task} is done`, "good"),
   task_failed: (e) => card("bad", `Task ${e.task} failed`, e.reason, () => [block(e.reason)]),
   task_dropped: (e) => line(`Dropped “${e.description}”: ${e.reason}`, "warn"),
   committed: (e) => line(`Committed ${e.commit.slice(0, 10)} on ${e.branch}`),
-  undone: (e) => line(e.undone ? "The work was undone" : "The work was brought back", "warn"),
+  undone: ({ undone, left }) =>
+    line(
+      `The work was ${undone ? "undone" : "brought back"}${left?.length ? `, but for ${left.join(", ")}` : ""}`,
+      "warn",
+    ),
+  settled: (e) => line(`The run was ${e.kind}`),
   warning: (e) => line(e.message, "warn"),
   run_finished: ({ status, verified, reason }) => {
-    if (status === "done") return verified ? line("Done and verified", "good") : line("Done, but not verified", "warn");
+    if (status === "done") return verified ? line("Done and verified", "good") : line("Done");
     return line(`The run is ${status}${reason ? `: ${reason}` : ""}`, status === "failed" ? "bad" : "warn");
   },
 };

@@ -36,8 +36,19 @@ function plot(points) {
   return [svg("svg", frame, line, ...dots), el("p", "reason", account)];
 }
 
-/** @param {Pick<Run, "criteria" | "gaps" | "measurements">} run */
-export function evidenceView({ criteria, gaps, measurements }) {
+/** @param {Finding} finding */
+function findingRemark({ message, severity, file, line }) {
+  return [message, [severity, [file, line].filter(Boolean).join(":")].filter(Boolean).join(", ")];
+}
+
+/** @param {string} heading @param {string[][]} items each a text and a note on it */
+function remarks(heading, items) {
+  const drawn = items.map(([text, note]) => el("div", "remark", el("p", "", text), el("p", "reason", note)));
+  return items.length ? [el("h3", "caption warn", heading), ...drawn] : [];
+}
+
+/** @param {Pick<Run, "criteria" | "gaps" | "measurements" | "assumptions" | "reviews">} run */
+export function evidenceView({ criteria, gaps, measurements, assumptions, reviews }) {
   const met = criteria.filter((criterion) => criterion.state !== "unmet").length;
   const unnoticed = gaps.unnoticed.map(({ name, path, line }) => `${name} (${path}:${line})`).join(", ");
   return [
@@ -46,5 +57,10 @@ export function evidenceView({ criteria, gaps, measurements }) {
     ...(measurements.length > 0 ? plot(measurements) : []),
     unnoticed !== "" && el("p", "reason", `The check stays green when these are broken: ${unnoticed}`),
     gaps.untried > 0 && el("p", "reason", `There was no time to try breaking ${counted(gaps.untried, "function")}.`),
+    ...remarks(
+      "Assumed, with nobody there",
+      assumptions.map(({ question, assumed }) => [assumed ?? "Not stated", question]),
+    ),
+    ...remarks("The review found", (reviews.rounds.at(-1)?.findings ?? []).map(findingRemark)),
   ];
 }

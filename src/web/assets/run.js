@@ -1,143 +1,116 @@
-// One run: how it stands, what can be done with it, its checklist and its usage.
+// One run: how it stands, its evidence and its changes, and what can be done with it.
 
-import { explain, request } from "./api.js";
+import { steering, undoing } from "./actions.js";
+import { request } from "./api.js";
+import { changesView } from "./changes.js";
+import { checklist } from "./checklist.js";
+import { commentsOn } from "./comments.js";
 import { el, painter } from "./dom.js";
 import { evidenceView } from "./evidence.js";
+import { questionCards } from "./questions.js";
+import { clearDraft, drafted } from "./remembered.js";
 import { timeline } from "./timeline.js";
-import { button, counted, form, notify, statusPill, time } from "./widgets.js";
+import { usageChart } from "./usage.js";
+import { capital, form, statusPill, time, withCode } from "./widgets.js";
 
-const MARKS = { pending: "", done: "✓", failed: "✕", dropped: "–", blocked: "–" };
+/** @param {string} words @param {string} id */
+const link = (words, id) => el("a", { href: `#/runs/${id}` }, words);
 
-/** @param {string} id */
-async function undo(id) {
-  /** @type {Undone} */
-  const { undone, files, conflicts } = await request("POST", `/runs/${id}/undo`);
-  const done = `${undone ? "Undid" : "Brought back"} the changes to ${counted(files.length, "file")}.`;
-  if (conflicts.length === 0) notify(done);
-  else notify(`${done} Left as they are, since your later edits overlap: ${conflicts.join(", ")}`, "bad");
-}
-
-/** @param {Run} run */
-function actions({ run, status, tasks, pruned, awaits_answer, in_queue }) {
-  const isUnderWay = status === "running" || (in_queue && status !== "done" && status !== "failed");
-  const mayResume = ["paused", "planned"].includes(status) && !awaits_answer && !in_queue;
-  const landed = tasks.filter((task) => task.status === "done");
-  const mayUndo = !isUnderWay && !pruned && landed.length > 0;
+/** @param {Run} run @param {HTMLElement} obstacle */
+function heading(run, obstacle) {
+  const { status, fate, follows, verdict, reason } = run;
+  const facts = [run.workspace, run.job, run.model, run.branch ? `branch ${run.branch}` : run.run];
+  const isInQueue = run.in_queue && status === "paused" && !run.awaits_answer;
+  const isTold =
+    reason !== null && !fate && (status === "failed" || run.pause === "budget" || run.pause === "obstacle");
+  const [cause = "", ...output] = isTold ? capital(reason).split("\n") : [];
+  const sentences = [verdict, cause, isInQueue && "The daemon will go on with it when the workspace is free."];
   return [
-    isUnderWay && button("Stop", () => request("POST", `/runs/${run}/stop`)),
-    mayResume && button("Resume", () => request("POST", `/runs/${run}/resume`), "primary"),
-    mayUndo && button(landed.every((task) => task.undone) ? "Bring back" : "Undo", () => undo(run)),
+    el("div", "row title", el("h1", "grow", run.objective), el("div", "row", ...steering(run, obstacle))),
+    el(
+      "p",
+      "facts",
+      statusPill(run),
+      time(run.started),
+      ...facts.map((fact) => !!fact && el("span", "", fact)),
+      follows !== null && link("The run before", follows),
+      fate?.kind === "continued" && link("The follow-up", fate.by),
+      fate?.kind === "merged" && el("span", "", `into ${fate.into} as ${fate.commit.slice(0, 10)}`),
+    ),
+    ...sentences.map((sentence) => !!sentence && el("p", "verdict", ...withCode(sentence))),
+    output.length > 0 && el("pre", "lines cause", output.join("\n")),
   ];
 }
 
-/** @param {Run} run */
-function heading(run) {
-  const facts = [run.workspace, run.model, run.branch && `branch ${run.branch}`, run.run];
-  const reason = run.reason && !run.awaits_answer && explain({ message: run.reason });
-  const isWaiting = run.in_queue && run.status === "paused" && !run.awaits_answer;
-  const outcome = [run.verdict, reason, isWaiting && "The daemon will go on with it."].filter(Boolean).join("\n");
-  return [
-    el("div", "row title", el("h1", "grow", run.objective), el("div", "row", ...actions(run))),
-    el("p", "facts", statusPill(run), time(run.started), ...facts.map((fact) => !!fact && el("span", "", fact))),
-    outcome !== "" && el("p", "verdict lines", ...withCode(outcome)),
-  ];
-}
-
-/** @param {string} text that names commands between backquotes */
-function withCode(text) {
-  return text.split(/`([^`\n]+)`/).map((part, place) => (place % 2 ? el("code", "", part) : part));
-}
-
-/** @param {{tasks: Task[], active: number[], status: Status}} state */
-function checklist({ tasks, active, status }) {
-  const item = (/** @type {Task} */ task, /** @type {number} */ place) => {
-    const needs = task.depends_on ?? tasks.slice(Math.max(place - 1, 0), place).map(({ id }) => id);
-    const state = task.status === "pending" && active.includes(task.id) ? "active" : task.status;
-    const notes = [task.file_path, needs.length > 0 && `after ${needs.join(", ")}`, task.undone && "undone"];
-    return el(
-      "li",
-      state,
-      el("span", { className: "mark", role: "img", ariaLabel: state }, MARKS[task.status]),
-      el(
-        "div",
-        "",
-        el("p", "", el("b", "", `${task.id}. `), task.description),
-        el("p", "facts", ...notes.map((note) => !!note && el("span", "", note))),
-        !!task.reason && el("p", "reason", task.reason),
-      ),
-    );
-  };
-  const absent = { queued: "It waits its turn.", running: "The plan is being made." }[/** @type {"queued"} */ (status)];
-  return [tasks.length ? el("ol", "checklist", ...tasks.map(item)) : el("p", "muted", absent ?? "There is no plan.")];
-}
-
-/** @param {Pick<Run, "usage" | "usage_by">} run */
-function usageChart({ usage, usage_by }) {
-  if (usage.calls === 0) return [el("p", "muted", "No model has been called yet.")];
-  const tokens = (/** @type {Spending} */ spent) => spent.prompt_tokens + spent.completion_tokens;
-  const roles = usage_by.role.toSorted((a, b) => tokens(b) - tokens(a));
-  const most = Math.max(1, ...roles.map(tokens));
-  const part = (/** @type {string} */ className, /** @type {number} */ count) => {
-    const node = el("i", { className, title: `${counted(count, "token")} ${className}` });
-    node.style.width = `${(100 * count) / most}%`;
-    return node;
-  };
-  const rows = roles.flatMap((spent) => [
-    el("span", "", spent.role.replaceAll("_", " ")),
-    el("span", "bars", part("read", spent.prompt_tokens), part("written", spent.completion_tokens)),
-    el("span", "count", tokens(spent).toLocaleString()),
-  ]);
-  const cost = usage.cost === undefined ? "" : `, costing ${usage.cost.toFixed(4)}`;
-  const cached = usage.cached_tokens > 0 ? ` (${usage.cached_tokens.toLocaleString()} cached)` : "";
-  return [
-    el("div", "chart", ...rows),
-    el("p", "legend", el("i", "read"), "read", el("i", "written"), "written"),
-    el("p", "muted", `${counted(tokens(usage), "token")}${cached} in ${counted(usage.calls, "call")}${cost}`),
-  ];
+/** @param {{instructions: Run["instructions"], hasEnded: boolean}} run */
+function instructionList({ instructions, hasEnded }) {
+  const pending = () => el("span", "pill warn", hasEnded ? "Not acted on" : "Waiting");
+  return instructions.map(({ text, taken_up }) =>
+    el("p", "row joined told", el("span", "grow", text), taken_up ? el("span", "pill good", "Taken up") : pending()),
+  );
 }
 
 /** @param {string} id */
 function instructionForm(id) {
   const label = "Give the run a further instruction";
-  const input = el("input", { placeholder: label, ariaLabel: label, required: true });
+  const input = drafted(
+    `tell ${id}`,
+    el("input", { id: "tell", placeholder: label, ariaLabel: label, required: true }),
+  );
   async function tell() {
     await request("POST", `/runs/${id}/tell`, { text: input.value });
-    input.value = "";
-    notify("The run takes it up before its next task.");
+    clearDraft(input);
   }
   return form("row joined", tell, input, el("button", "", "Tell"));
 }
 
+/** @template Data @param {string} className @param {(data: Data) => Child[]} draw */
+function painted(className, draw) {
+  const node = el("div", className);
+  return { node, paint: painter(node, draw) };
+}
+
+/** @param {string} name @param {Child[]} parts */
+const panel = (name, ...parts) =>
+  el("section", `panel ${name.toLowerCase()}-panel`, el("h2", "caption", name), ...parts);
+
 /** @param {string} id @param {AbortSignal} signal @returns {View} */
 export function runView(id, signal) {
-  const [header, tasks, usage] = [el("header", "stack tight"), el("div", ""), el("div", "")];
-  const [paintHeader, paintUsage] = [painter(header, heading), painter(usage, usageChart)];
-  const paintTasks = painter(tasks, checklist);
-  const evidence = el("div", "stack tight");
-  const paintEvidence = painter(evidence, evidenceView);
-  const instruction = instructionForm(id);
+  const [header, obstacle, cards] = [el("header", "stack tight"), el("div", "parts"), el("div", "parts")];
+  const paintHeader = painter(header, (/** @type {Run} */ run) => heading(run, obstacle));
+  const [evidence, tasks, usage] = [
+    painted("stack tight", evidenceView),
+    painted("", checklist),
+    painted("", usageChart),
+  ];
+  const [undo, told] = [painted("row undoing", undoing), painted("parts", instructionList)];
+  const [comments, instruction, showQuestions] = [commentsOn(id), instructionForm(id), questionCards(cards)];
+  const changes = changesView(id, comments);
   /** @type {Run | undefined} */
   let run;
-  const activity = timeline(id, signal, paint);
-  function paint() {
-    if (!run) return;
-    paintHeader(run);
-    paintTasks({ tasks: run.tasks, active: run.status === "running" ? activity.started() : [], status: run.status });
-    paintEvidence({ criteria: run.criteria, gaps: run.gaps, measurements: run.measurements });
-    paintUsage({ usage: run.usage, usage_by: run.usage_by });
-    instruction.hidden = run.status !== "running";
+  const activity = timeline(id, signal, paintTasks);
+  function paintTasks() {
+    if (run)
+      tasks.paint({ tasks: run.tasks, active: run.status === "running" ? activity.started() : [], status: run.status });
   }
   async function refresh() {
-    run = await request("GET", `/runs/${id}`);
-    paint();
+    run = /** @type {Run} */ (await request("GET", `/runs/${id}`));
+    const { criteria, gaps, measurements, assumptions, reviews, actions, left, instructions } = run;
+    paintHeader(run);
+    showQuestions(run.questions.map((question) => ({ question, run: null })));
+    paintTasks();
+    evidence.paint({ criteria, gaps, measurements, assumptions, reviews });
+    usage.paint({ usage: run.usage, usage_by: run.usage_by });
+    undo.paint({ run: id, actions, undo: run.undo, left });
+    told.paint({ instructions, hasEnded: !actions.includes("tell") });
+    [instruction.hidden, comments.node.hidden] = [!actions.includes("tell"), !actions.includes("continue")];
+    await changes.refresh(run);
   }
-  const panel = (/** @type {string} */ name, /** @type {Child[]} */ ...parts) =>
-    el("section", `panel ${name.toLowerCase()}-panel`, el("h2", "caption", name), ...parts);
-  const panels = [
-    panel("Criteria", evidence),
-    panel("Checklist", tasks),
-    panel("Activity", activity.node, instruction),
-    panel("Usage", usage),
+  const side = [panel("Criteria", evidence.node), panel("Checklist", tasks.node), panel("Usage", usage.node)];
+  const main = [
+    panel("Changes", undo.node, changes.node, comments.node),
+    panel("Activity", activity.node, told.node, instruction),
   ];
-  return { node: el("div", "stack", header, el("div", "run-panels", ...panels)), refresh };
+  const panels = el("div", "run-panels", el("div", "stack", ...side), el("div", "stack", ...main));
+  return { node: el("div", "stack", header, obstacle, cards, panels), refresh };
 }

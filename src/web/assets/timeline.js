@@ -1,11 +1,17 @@
 // A run's events as they come. Only the newest are drawn, so a long run costs no more than a short one.
 
-import { follow } from "./api.js";
-import { el, fill, isAtEnd, keepingEnd } from "./dom.js";
+import { poll, request } from "./api.js";
+import { el, isAtEnd, keepingEnd, painter } from "./dom.js";
 import { entryFor } from "./entries.js";
 import { button } from "./widgets.js";
 
 const WINDOW = 200;
+
+/** @param {Live | null} reply */
+function liveReply(reply) {
+  const caption = reply && el("p", "writing", `${reply.role.replaceAll("_", " ")} is writing`);
+  return [caption, !!reply?.text && el("pre", { ariaHidden: "true" }, reply.text)];
+}
 
 /** @param {string} id @param {AbortSignal} signal @param {() => void} onEvents */
 export function timeline(id, signal, onEvents) {
@@ -53,12 +59,15 @@ export function timeline(id, signal, onEvents) {
     isDue = true;
   }
 
-  /** @param {Live | null} reply */
-  function showLive(reply) {
-    const caption = reply && el("p", "writing", `${reply.role.replaceAll("_", " ")} is writing`);
-    keepingEnd(node, () => fill(live, caption, !!reply?.text && el("pre", { ariaHidden: "true" }, reply.text)));
-  }
-
-  follow(`/runs/${id}/events`, { message: hear, live: showLive }, signal);
+  let after = 0;
+  const paintLive = painter(live, liveReply);
+  poll(async () => {
+    /** @type {{events: RunEvent[], last: number, live: Live | null}} */
+    const log = await request("GET", `/runs/${id}/log?after=${after}`);
+    after = log.last;
+    log.events.forEach(hear);
+    keepingEnd(node, () => paintLive(log.live));
+    return log.events.length > WINDOW;
+  }, signal);
   return { node, started: () => [...started] };
 }

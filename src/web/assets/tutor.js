@@ -7,13 +7,15 @@ import { attempt, button, time } from "./widgets.js";
 const LEVELS = 5;
 // The daemon states the limit that counts. This one keeps the browser from reading a whole disk first.
 const MAX_UPLOAD_MIB = 20;
-const NEVER_WANTED = /(^|\/)(\.git|node_modules|\.venv|__pycache__|target)\//;
+// Below the folder that was picked, whatever that is called.
+const NEVER_WANTED = /\/(\.git|node_modules|\.?venv|site-packages|__pycache__|\.\w+_cache|target)\//;
 
 /** @param {File} file @returns {Promise<{path: string, base64: string}>} */
 function encode(file) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
-    reader.onload = () => resolve({ path: file.webkitRelativePath, base64: String(reader.result).split(",")[1] ?? "" });
+    reader.onload = () =>
+      resolve({ path: file.webkitRelativePath || file.name, base64: String(reader.result).split(",")[1] ?? "" });
     reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
     reader.readAsDataURL(file);
   });
@@ -37,13 +39,26 @@ function picker(label, kind, send) {
 /** @param {string} path of the conversation @param {(action: string) => Promise<void>} say */
 export function tutorActions(path, say) {
   const handIn = (/** @type {object | undefined} */ work) => request("POST", `${path}/hand-in`, work);
-  const zip = picker("Hand in a zip", { id: "zip", accept: ".zip" }, ([file]) => handIn(file));
-  const folder = picker("Hand in a folder", { id: "folder", webkitdirectory: true }, async (files) =>
-    handIn({ files: await Promise.all(files.map(encode)) }),
+  const handInFiles = async (/** @type {File[]} */ files) => handIn({ files: await Promise.all(files.map(encode)) });
+  const single = picker("Hand in a file or zip", { id: "file", accept: ".py,.zip" }, (files) =>
+    /\.zip$/i.test(files[0]?.name ?? "") ? handIn(files[0]) : handInFiles(files),
   );
+  const folder = picker("Hand in a folder", { id: "folder", webkitdirectory: true }, handInFiles);
   const exercise = button("New exercise", () => say("exercise"));
-  const onExercise = [button("Hint", () => say("hint")), zip.control, folder.control];
-  const node = el("div", { className: "row tutoring", hidden: true }, exercise, ...onExercise, zip.input, folder.input);
+  const onExercise = [
+    button("Show it again", () => request("POST", `${path}/messages`, { text: "/show" })),
+    button("Hint", () => say("hint")),
+    single.control,
+    folder.control,
+  ];
+  const node = el(
+    "div",
+    { className: "row tutoring", hidden: true },
+    exercise,
+    ...onExercise,
+    single.input,
+    folder.input,
+  );
   /** @param {Learner | null} learner @param {boolean} busy */
   function update(learner, busy) {
     node.hidden = !learner;

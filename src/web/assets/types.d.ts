@@ -6,20 +6,77 @@ type Child = Node | string | number | false | null | undefined;
 /** A part of the page. `refresh` is called whenever something stored has changed. */
 interface View {
   node: HTMLElement;
-  refresh: () => Promise<void>;
+  refresh: (agenda: Agenda) => Promise<void>;
 }
 
-interface RunSummary {
+type Action = "stop" | "resume" | "tell" | "undo" | "bring_back" | "continue" | "merge" | "discard";
+type UndoState = "undone" | "partly_undone" | "partly_brought_back";
+type Fate =
+  { kind: "merged"; into: string; commit: string } | { kind: "discarded" } | { kind: "continued"; by: string };
+
+interface Failure {
+  message: string;
+  hint?: string | null;
+}
+
+interface Info {
+  workspace: string;
+  settings_error: Failure | null;
+}
+
+interface Standing {
   run: string;
   status: Status;
   verified: boolean;
+  awaits_answer: boolean;
+  needless: boolean;
+  fate: Fate | null;
+  undo: UndoState | null;
+  job: string | null;
+}
+
+interface RunSummary extends Standing {
   objective: string;
   workspace: string;
   started: string;
   tasks_settled: number;
   tasks_total: number;
-  job: string | null;
-  awaits_answer: boolean;
+}
+
+interface AgendaItem extends RunSummary {
+  account: string;
+  questions: Question[];
+  assumptions: number;
+  holds_up: string | null;
+}
+
+type Agenda = Record<"waiting" | "ready" | "failed", AgendaItem[]>;
+
+interface Assumption {
+  question: string;
+  assumed: string | null;
+}
+
+interface Finding {
+  file: string | null;
+  line: number | null;
+  severity: string;
+  message: string;
+}
+
+interface ChangedFile {
+  path: string;
+  change: "new" | "changed" | "deleted";
+  added: number | null;
+  removed: number | null;
+  tests: boolean;
+}
+
+interface LineComment {
+  path: string;
+  line: number;
+  quote: string;
+  text: string;
 }
 
 interface Task {
@@ -30,6 +87,7 @@ interface Task {
   file_path?: string | null;
   reason?: string | null;
   undone?: boolean;
+  files: string[];
 }
 
 interface Spending {
@@ -51,11 +109,15 @@ interface Point {
   kept: boolean;
 }
 
-interface Run {
-  run: string;
-  status: Status;
-  verified: boolean;
-  awaits_answer: boolean;
+interface Run extends Standing {
+  pause: "question" | "budget" | "interrupted" | "stopped" | "obstacle" | null;
+  actions: Action[];
+  questions: Question[];
+  assumptions: Assumption[];
+  instructions: { text: string; taken_up: boolean }[];
+  reviews: { rounds: { findings: Finding[] }[] };
+  follows: string | null;
+  left: string[];
   in_queue: boolean;
   verdict: string;
   criteria: Criterion[];
@@ -74,7 +136,6 @@ interface Run {
 }
 
 interface Undone {
-  undone: boolean;
   files: string[];
   conflicts: string[];
 }
@@ -93,9 +154,11 @@ type RunEvent =
   | ({ event: "measured" } & Point)
   | { event: "plan_revised"; reason: string }
   | { event: "plan_critiqued"; approved: boolean; findings: string[] }
-  | { event: "reviewed"; approved: boolean; findings: { file: string | null; severity: string; message: string }[] }
+  | { event: "reviewed"; approved: boolean; findings: Finding[] }
   | { event: "instruction_added" | "lesson_learned" | "question_asked"; text: string }
-  | { event: "question_answered"; answer: string; by_default: boolean }
+  | { event: "question_answered"; answer: string; by_default: boolean; outcome?: string }
+  | ({ event: "assumed" } & Assumption)
+  | ({ event: "settled" } & Fate)
   | { event: "task_started" | "task_changed"; task: number; description: string }
   | { event: "task_routed"; agent: string; file_path: string | null }
   | { event: "progress"; activity: string; done_bytes: number; total_bytes: number }
@@ -104,11 +167,11 @@ type RunEvent =
   | ({ event: "command_finished" | "setup_finished" } & Output)
   | ({ event: "check_finished"; stage: string; tests: { passed: number; failed: number } | null } & Output)
   | { event: "attempt_rejected"; attempt: number; reason: string }
-  | { event: "task_done"; task: number; diff: string; provisional: boolean }
+  | { event: "task_done"; task: number; provisional: boolean }
   | { event: "task_failed"; task: number; reason: string }
   | { event: "task_dropped"; description: string; reason: string }
   | { event: "committed"; branch: string; commit: string }
-  | { event: "undone"; undone: boolean }
+  | { event: "undone"; undone: boolean; left?: string[] }
   | { event: "warning"; message: string }
   | { event: "run_finished"; status: Status; verified: boolean; reason: string | null };
 
@@ -122,15 +185,24 @@ interface Question {
   run: string;
   kind: "plan" | "task" | "failed_task" | "review" | "permission" | "install" | "tests" | "worker";
   text: string;
+  task: number | null;
+  task_description: string | null;
+  asked: string | null;
+  lifts: string | null;
 }
 
-interface Schedule {
+type Job = {
   name: string;
-  cron: string;
-  timezone: string;
   objective: string;
-  next: string[];
-}
+  workspace: string;
+  when: "always" | "check-fails";
+  last: RunSummary | null;
+  held_up: string | null;
+} & (
+  | { kind: "schedule"; cron: string; timezone: string; next: string[] }
+  | { kind: "watch"; paths: string[] }
+  | { kind: "inbox"; folder: string }
+);
 
 type Markup = string | { tag: string; children: Markup[]; href?: string; class?: string; start?: number };
 
@@ -159,7 +231,7 @@ interface ConversationSummary {
 
 interface Conversation extends ConversationSummary {
   busy: boolean;
-  error: { message: string; hint?: string | null } | null;
+  error: Failure | null;
   learner: Learner | null;
   messages: Message[];
 }

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
@@ -86,6 +87,8 @@ impl Chromium {
         let controls = "self::a or self::summary or self::button[not(@disabled or @hidden)]";
         let path = format!("//*[{controls}][contains(., {label:?}) or @aria-label={label:?}]");
         let click = async || self.client.find(Locator::XPath(&path)).await?.click().await;
+        // Unlike a person, a test may come to another button on the same spot within a second.
+        self.eval("document.body.dispatchEvent(new MouseEvent('click', {detail: 1, clientX: -99, bubbles: true}))");
         eventually(&format!("{label:?} to take a click"), || self.runtime.block_on(click()).is_ok());
     }
 
@@ -93,6 +96,43 @@ impl Chromium {
     pub fn type_into(&self, selector: &str, keys: &str) {
         let send = async || self.client.find(Locator::Css(selector)).await?.send_keys(keys).await;
         eventually(&format!("{selector} to take keys"), || self.runtime.block_on(send()).is_ok());
+    }
+
+    /// The middle of the first such element.
+    pub fn place_of(&self, selector: &str) -> (f64, f64) {
+        let frame = self.eval(&format!("document.querySelector({selector:?}).getBoundingClientRect()"));
+        let middle = |start: &str, size: &str| frame[start].as_f64().unwrap() + frame[size].as_f64().unwrap() / 2.0;
+        (middle("x", "width"), middle("y", "height"))
+    }
+
+    /// Clicks one spot twice, whatever is there by then.
+    pub fn click_twice(&self, (x, y): (f64, f64), gap: std::time::Duration) {
+        let click =
+            [PointerAction::Down { button: MOUSE_BUTTON_LEFT }, PointerAction::Up { button: MOUSE_BUTTON_LEFT }];
+        let steps = [
+            &[PointerAction::MoveTo { duration: None, x, y }][..],
+            &click,
+            &[PointerAction::Pause { duration: gap }],
+            &click,
+        ];
+        let mouse = steps.concat().into_iter().fold(MouseActions::new("mouse".into()), MouseActions::then);
+        self.runtime.block_on(self.client.perform_actions(mouse)).unwrap();
+    }
+
+    pub fn resize(&self, width: u32, height: u32) {
+        self.runtime.block_on(self.client.set_window_size(width, height)).unwrap();
+    }
+
+    /// The earlier ones stay open.
+    pub fn open_window(&self, url: &str) {
+        let window = self.runtime.block_on(self.client.new_window(false)).unwrap();
+        self.runtime.block_on(self.client.switch_to_window(window.handle)).unwrap();
+        self.open(url);
+    }
+
+    #[track_caller]
+    pub fn holds(&self, condition: &str) {
+        eventually(condition, || self.eval(condition) == true);
     }
 
     pub fn confirm(&self) {

@@ -1,6 +1,11 @@
 //! The page, used in a real browser.
 
 mod chromium;
+mod clicks;
+mod finding;
+mod lessons;
+mod morning;
+mod truth;
 
 use std::io::Write;
 
@@ -10,6 +15,26 @@ use rustix::process::Signal;
 use crate::support::*;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+/// Shows the run, or without one the first screen. The daemon lives as long as the value.
+fn visit(page: &Chromium, project: &Project, run: Option<&str>) -> Web {
+    let web = Web::start(project, &[]);
+    page.open(&format!("{}#/{}", web.link, run.map(|run| format!("runs/{run}")).unwrap_or_default()));
+    web
+}
+
+fn last_run(project: &Project) -> String {
+    project.show()["run"].as_str().unwrap().to_owned()
+}
+
+/// Leaves a run that waits for leave to touch this file.
+fn await_permission(project: &Project, file: &str) -> String {
+    project.model.always("command_executor", shell(&format!("touch {file}")));
+    project
+        .run_tasks(&[with(command_task(), "description", format!("Make {file}"))], &["--set", "commands.ask=['touch']"])
+        .exits(3);
+    last_run(project)
+}
 
 #[test]
 fn a_run_is_started_answered_watched_and_undone() {
@@ -26,7 +51,7 @@ fn a_run_is_started_answered_watched_and_undone() {
     page.open(link.split('?').next().unwrap());
     page.sees("main", "needs its token");
     page.open(&link);
-    page.sees("main", "No runs yet");
+    page.sees("main", "Nothing needs you");
     assert_eq!(page.eval("location.search"), "");
     page.type_into("#check", "grep hej greeting.txt");
     page.type_into("#objective", &format!("Greet the reader {MARKUP}{ENTER}"));
@@ -35,7 +60,7 @@ fn a_run_is_started_answered_watched_and_undone() {
     page.type_into(".question input", &format!("Swedish{ENTER}"));
     page.sees("#view header", "Verified");
     page.sees(".verdict code", "grep hej greeting.txt");
-    assert_eq!((project.read("greeting.txt").as_str(), page.count(".question")), ("hej\n", 0));
+    assert_eq!((project.read("greeting.txt").as_str(), page.count(".question input")), ("hej\n", 0));
     assert_mentions(&project.model.prompts("code_writer")[1], &["Swedish"]);
     page.sees(".checklist", "after 1");
     page.sees(".diff .added", "+hej");
@@ -52,8 +77,8 @@ fn a_run_is_started_answered_watched_and_undone() {
     page.sees("#notices", "Undid the changes to 2 files");
     assert!(!project.path("greeting.txt").exists());
     page.click("Schedules");
-    page.sees(".schedule", "spring");
-    assert_eq!(page.count(".schedule time"), 3);
+    page.sees(".job", "spring");
+    assert_eq!(page.count(".job time"), 3);
 }
 
 #[test]
@@ -114,7 +139,7 @@ fn conversations_are_kept_and_an_exercise_is_handed_in() {
     zip.start_file(format!("Übung\\{name}"), zip::write::SimpleFileOptions::default()).unwrap();
     zip.write_all(code.as_bytes()).unwrap();
     zip.finish().unwrap();
-    page.type_into("#zip", project.beside("work.zip").to_str().unwrap());
+    page.type_into("#file", project.beside("work.zip").to_str().unwrap());
     page.sees(".learner .pill.good", " of ");
 
     page.click("Where is the retry?");

@@ -65,3 +65,18 @@ fn an_edit_is_taken_up_and_under_a_broken_one_runs_keep_the_old_settings() {
     project.write("agent.toml", "");
     assert_eq!(runs(&project)[0]["evidence"], "red_to_green");
 }
+
+#[test]
+fn a_job_that_is_held_up_says_so_once_and_goes_on_after_a_discard() {
+    let notify =
+        "[notify]\ncommand = 'echo $LOOPWRIGHT_EVENT >> ~/heard'\non = ['held_up']\n[commands]\nask = ['touch']";
+    let project = project(&schedule("nightly", "* * * * * *", notify));
+    project.model.always("planner", plan(&[command_task()])).always("command_executor", shell("touch a"));
+    let daemon = start(&project, &[]);
+    project.wait_for_file("../home/heard");
+    project.cli(&["status"]).mentions(&["nightly is held up", "loopwright answer"]);
+    daemon.wait_for_log("has not ended", 4);
+    assert_eq!(project.read("../home/heard"), "held_up\n");
+    project.cli(&["discard"]).exits(0);
+    daemon.wait_for_log("queued", 2);
+}

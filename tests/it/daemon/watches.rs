@@ -106,3 +106,19 @@ fn polling_can_be_asked_for() {
     daemon.wait_for_log(" ended ", 1);
     assert_eq!(changes(&project), ["src/a.txt"]);
 }
+
+#[test]
+fn a_change_while_the_daemon_was_down_starts_one_run() {
+    let project = watching("");
+    stop(start(&project, &[]));
+    project.write("src/a.txt", "meanwhile\n");
+    for file in [None, Some("src/b.txt")] {
+        let daemon = start(&project, &[]);
+        if let Some(file) = file {
+            project.write(file, "b\n");
+        }
+        daemon.wait_for_log(" ended ", 1);
+        stop(daemon);
+    }
+    assert_eq!(changes(&project), ["src/a.txt", "src/b.txt (new)"]);
+}

@@ -152,3 +152,17 @@ fn a_client_may_ask_for_research_but_not_to_skip_the_check_of_code() {
     assert_mentions(&client.call("run", with(asked, "yes", true))["files"].to_string(), &["report.md"]);
     assert_mentions(&client.refused("run", with(tasks(&[write_task("a.txt")]), "research", true)), &["code_writer"]);
 }
+
+#[test]
+fn it_merges_and_discards_but_runs_no_hook_untrusted() {
+    let project = Project::new();
+    let first = project.init_own_repository().isolated_run("a.txt", "a", &[]);
+    let second = project.isolated_run("b.txt", "b", &[]);
+    let mut client = Client::raw(&project, &[]);
+    assert_eq!(client.call("status", json!({}))["agenda"]["ready"][0]["run"], second);
+    assert_eq!(client.call("merge", json!({"run": first}))["merged"], true);
+    project.add_hook("pre-commit", "touch ../ran");
+    assert_mentions(&client.refused("merge", json!({})), &["--trust-client"]);
+    client.call("discard", json!({}));
+    assert!(project.path("a.txt").exists() && !project.path("b.txt").exists() && !project.beside("ran").exists());
+}

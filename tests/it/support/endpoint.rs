@@ -52,6 +52,7 @@ impl Endpoint {
             .always("feedback", json!({"action": "keep", "description": ""}))
             .always("clarifier", approval.clone())
             .always("summariser", approval.clone())
+            .always("committer", approval.clone())
             .always("auditor", approval.clone())
             .always("critic", approval.clone())
             .always("reviewer", approval);

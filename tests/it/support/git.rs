@@ -31,6 +31,35 @@ impl Project {
         self
     }
 
+    /// Like [`Self::init_repository`], with the identity that a merge needs.
+    pub fn init_own_repository(&self) -> &Self {
+        self.init_repository().git(&["config", "user.name", "Owner"]);
+        self.git(&["config", "user.email", "owner@example.com"]);
+        self
+    }
+
+    #[track_caller]
+    pub fn commit_file(&self, name: &str, content: &str) -> &Self {
+        self.write(name, content).git(&["add", name]);
+        self.git(&["commit", "-qm", &format!("Change {name}")]);
+        self
+    }
+
+    pub fn add_hook(&self, hook: &str, script: &str) -> &Self {
+        let name = format!(".git/hooks/{hook}");
+        self.write(&name, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.path(&name), Permissions::from_mode(0o755)).unwrap();
+        self
+    }
+
+    /// An isolated run that writes one file, and the run's id.
+    #[track_caller]
+    pub fn isolated_run(&self, name: &str, content: &str, more: &[&str]) -> String {
+        self.model.always("code_writer", super::fenced(content));
+        let outcome = self.run_tasks(&[super::write_task(name)], &[&["--isolate"], more].concat()).exits(0);
+        outcome.finished()["run"].as_str().unwrap().to_owned()
+    }
+
     /// Adds settings under which the user's own `git commit` would fail or rewrite files.
     pub fn make_git_awkward(&self) -> &Self {
         let settings = [
@@ -43,9 +72,7 @@ impl Project {
             self.git(&["config", key, value]);
         }
         for hook in ["pre-commit", "commit-msg", "post-checkout", "reference-transaction", "post-index-change"] {
-            let name = format!(".git/hooks/{hook}");
-            self.write(&name, format!("#!/bin/sh\ntouch '{}'\nexit 1\n", self.path("hook-ran").display()));
-            fs::set_permissions(self.path(&name), Permissions::from_mode(0o755)).unwrap();
+            self.add_hook(hook, &format!("touch '{}'\nexit 1", self.path("hook-ran").display()));
         }
         self
     }

@@ -29,6 +29,8 @@ pub struct Project {
     pub model: Endpoint,
     pub profile: Profile,
     pub backend: Backend,
+    /// Unlike the program's default, a model's question waits, which is how many tests pause a run.
+    pub assumes: bool,
     /// Whether its settings apply without `loopwright trust`.
     is_trusted: bool,
     user: User,
@@ -61,6 +63,7 @@ impl Project {
             model: Endpoint::start(),
             profile,
             backend: Backend::Auto,
+            assumes: false,
             is_trusted: true,
             user: User::Current,
             root,
@@ -217,6 +220,9 @@ impl Project {
         command.arg("--workspace").arg(self.workspace());
         if self.backend != Backend::Auto {
             command.arg("--set").arg(format!("sandbox.backend={:?}", self.backend).to_lowercase());
+        }
+        if self.profile == Profile::Large && !self.assumes {
+            command.args(["--set", "questions.assume=false"]);
         }
         command.arg("--set").arg(format!("model.profile={:?}", self.profile).to_lowercase()).args(passed_on);
         command.env("LLM_BASE_URL", self.model.url()).env("LLM_MODEL_ID", "scripted");
