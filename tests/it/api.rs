@@ -153,7 +153,7 @@ fn a_run_is_started_followed_shown_and_undone() {
     shown.as_object_mut().unwrap().remove("in_queue");
     assert_eq!(shown, project.show());
     assert_eq!(shown["verdict"], "`test -f out.txt` failed before and passes now.");
-    assert_eq!(web.get("/runs?limit=5"), project.cli(&["status", "--all", "--json"]).json());
+    assert_eq!(web.get("/runs?limit=5")["runs"], project.cli(&["status", "--all", "--json"]).json()["runs"]);
     assert_mentions(web.get(&format!("{run}/diff"))["diff"].as_str().unwrap(), &["+out"]);
     for (act, body) in [("stop", json!({})), ("resume", json!({})), ("tell", json!({"text": "More"}))] {
         web.post(&format!("{run}/{act}"), body).refuses(409, &["run"]);
@@ -208,7 +208,6 @@ fn a_run_from_a_terminal_gains_no_approval_by_resuming_and_goes_on_when_answered
     assert_eq!(web.get("/questions"), json!([question]));
     assert!(!project.path("out.txt").exists());
 
-    act(&web, &run, "stop");
     let answer = format!("/questions/{}/answer", question["id"]);
     assert_eq!(web.post(&answer, json!({"text": "all"})).is(200).json()["answer"], "all");
     web.post(&answer, json!({"text": "no"})).refuses(409, &["not open"]);

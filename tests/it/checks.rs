@@ -59,8 +59,9 @@ fn the_check_may_be_red_between_the_steps_of_a_plan() {
     each_profile(|project| {
         project.write("a.txt", "old\n").write("b.txt", "old\n").model.always("code_refactor", edit("old", "new"));
         let outcome = project.run_tasks(&[edit_task("a.txt"), edit_task("b.txt")], &["--check", "cmp a.txt b.txt"]);
+        assert!(outcome.events_named("attempt_rejected").is_empty());
         assert_evidence(outcome, "stayed_green", false);
-        assert_eq!(project.model.calls("code_refactor"), 2);
+        assert_eq!([project.read("a.txt"), project.read("b.txt")], ["new\n"; 2]);
     });
 }
 

@@ -214,14 +214,16 @@ fn other_tasks_do_not_see_the_edits_that_wait() {
 }
 
 #[test]
-fn what_was_undone_meanwhile_does_not_come_back() {
+fn what_was_undone_meanwhile_is_done_anew() {
     let project = project();
-    project.model.script(WORKER, [edit("six", "SIX").into(), replace("one", "ONE"), outage(), done()]);
+    project
+        .model
+        .script(WORKER, [edit("six", "SIX").into(), replace("one", "ONE"), outage(), edit("six", "6").into(), done()]);
     let second = with(edit_task("list.txt"), "description", "Go on");
     project.run_tasks(&[edit_task("list.txt"), second], &NO_RETRIES).exits(3);
     project.cli(&["undo"]).exits(0);
     resume(&project).exits(0);
-    assert_eq!(project.read("list.txt"), LIST.replace("one", "ONE"));
+    assert_eq!(project.read("list.txt"), LIST.replace("one", "ONE").replace("six", "6"));
 }
 
 #[test]

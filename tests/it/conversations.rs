@@ -88,7 +88,7 @@ fn a_turn_streams_can_be_stopped_and_only_so_many_go_at_once() {
     changes.until(|_| true);
     feed.until(|sent| sent.data.is_null());
     let shown = at_rest(&web, &chats[0]);
-    assert_eq!(texts(&shown), ["Hello"]);
+    assert_eq!(texts(&shown), ["Hello", "So far so good\n\n*Stopped here.*"]);
     assert_mentions(&shown["error"].to_string(), &["stopped"]);
 
     web.daemon.signal(Signal::TERM);
@@ -112,7 +112,8 @@ fn a_message_outlives_a_failed_turn_and_a_killed_daemon() {
     assert_mentions(&web.get(&chat)["error"].to_string(), &["daemon stopped"]);
     let shown = ask(&web, &chat, "Third");
     assert_eq!((texts(&shown), &shown["error"]), (vec!["First", "Second", "Third", "Here."], &Value::Null));
-    assert_mentions(&project.model.last("chat").prompt(), &["First", "Second", "Third"]);
+    let prompt = project.model.last("chat").prompt();
+    assert_eq!(["First", "Second", "Third"].map(|word| prompt.contains(word)), [false, false, true]);
 }
 
 #[test]

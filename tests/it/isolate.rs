@@ -70,7 +70,7 @@ fn undo_of_an_isolated_run_leaves_the_checkout_alone() {
     project.init_repository().model.always("code_writer", fenced("a"));
     project.run_tasks(&[write_task("a.txt")], &["--isolate"]).exits(0);
     let before = project.write("a.txt", "a\n").checkout();
-    project.cli(&["undo"]).mentions(&["branch"]);
+    project.cli(&["undo"]).mentions(&["discard"]);
     assert_eq!(project.checkout(), before);
 }
 

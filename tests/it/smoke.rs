@@ -73,7 +73,7 @@ fn nothing_is_run_unasked_where_it_could_reach_further() {
 fn data_is_converted_by_a_script_and_then_by_a_command() {
     let convert = with(json!({"description": "Trasforma a.csv in a.json"}), "kind", "command");
     let scripts = [fenced("Path('a.json').write_text('[]')"), fenced("pass")];
-    for (script, calls) in scripts.into_iter().zip([1, 4]) {
+    for (script, calls) in scripts.into_iter().zip([2, 5]) {
         let project = Project::new();
         project.write("a.csv", "n\n");
         let replies = std::iter::repeat_n(script, calls.min(3)).chain([shell("printf [] > a.json").to_string()]);
@@ -151,6 +151,7 @@ fn data_that_it_cannot_write_out_is_changed_by_a_script() {
     project
         .model
         .always("command_executor", fenced("text = sorted(open('a.txt'))\nopen('a.txt', 'w').writelines(text)"));
-    project.run_tasks(&[change("a.txt")], &[]).exits(0);
+    project.model.always("assigner", json!({"agent": "code_refactor"}));
+    project.run_tasks(&[with(task("Sort it", "a.txt"), "kind", "edit")], &[]).exits(0);
     assert_eq!(project.read("a.txt"), "a\nb\n");
 }

@@ -21,7 +21,7 @@ fn landed(project: &Project, path: &str, before: &str, words: &str, block: &str,
 #[test]
 fn a_definition_that_is_left_out_goes_or_stays_as_the_model_says() {
     each_profile(|project| {
-        let with_answer = |answer| landed(project, "m.py", TWO, "Remove legacy", KEEP, answer);
+        let with_answer = |answer| landed(project, "m.py", TWO, "Remove legacy, and mend keep", KEEP, answer);
         assert_eq!(with_answer(json!({"deletes": true, "names": ["legacy"]})).unwrap(), KEEP);
         assert_eq!(with_answer(json!({"deletes": false, "names": ["legacy"]})).unwrap(), TWO.replace('1', "3"));
         assert_eq!(with_answer(json!({"approved": true})), None);

@@ -34,6 +34,7 @@ pub struct Retries {
     rejected: Vec<(Option<Proposed>, Rejection)>,
     pub missteps: Vec<Misstep>,
     pub candidates: Candidates,
+    may_script_edit: bool,
     repeats: u32,
     max_attempts: u32,
     max_red: usize,
@@ -63,6 +64,7 @@ impl Retries {
             problem: None,
             rejected: Vec::new(),
             missteps,
+            may_script_edit: tuning.scripts_edits_of_data && state.task.agent.is_none(),
             repeats: 0,
             max_attempts: config.limits.attempts.map_or(usual_attempts, std::num::NonZero::get),
             max_red: if shares_blame { tuning.red_attempts } else { usize::MAX },
@@ -124,13 +126,10 @@ impl Retries {
         }
         match &self.route {
             Route::Effect { later, .. } if is_stuck => Route::by_first_of(later),
-            Route::Code(Agent::CodeRefactor, path)
-                if is_stuck && self.tuning.scripts_edits_of_data && is_data(path) =>
-            {
-                // Not where one of its edits has got as far as a check or a comparison.
-                let is_void =
-                    |(_, rejection): &(_, Rejection)| matches!(rejection, Rejection::Refused(_) | Rejection::NoChange);
-                self.rejected.iter().all(is_void).then(|| Route::Effect { way: Way::Script, later: vec![Way::Command] })
+            // Where one of its edits has got as far as the check, it can write the file out.
+            Route::Code(Agent::CodeRefactor, path) if is_stuck && self.may_script_edit && is_data(path) => {
+                Route::by_first_of(&[Way::Script, Way::Command])
+                    .filter(|_| !self.rejected.iter().any(|(_, it)| it.is_red()))
             }
             Route::Rename { path, .. } if self.samples > 1 => Some(Route::Code(Agent::CodeRefactor, path.clone())),
             _ => None,

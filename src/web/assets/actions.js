@@ -57,7 +57,11 @@ export function steering(run, obstacle) {
   const post = (/** @type {string} */ route) => () => request("POST", `/runs/${id}/${route}`);
   return [
     may("discard") && button("Discard", () => discard(run), "quiet"),
-    may("merge") && button("Squash and merge", () => merge(id, true, obstacle)),
+    may("merge") &&
+      Object.assign(
+        button("Squash", () => merge(id, true, obstacle)),
+        { title: "Merge as one commit" },
+      ),
     may("merge") && button("Merge", () => merge(id, false, obstacle), run.status === "done" ? "primary" : ""),
     may("stop") && button("Stop", post("stop")),
     may("resume") && button("Resume", post("resume"), "primary"),

@@ -53,13 +53,14 @@ function refresh() {
 }
 
 async function refreshIfChanged() {
-  const asked = view;
+  let asked = view;
   try {
     /** @type {{version: string}} */
     const { version } = await request("GET", "/version");
     find("#offline").hidden = true;
     if (version === shown) return;
-    shown = version;
+    // The user may have gone elsewhere while the version came.
+    [shown, asked] = [version, view];
     /** @type {Agenda} */
     const agenda = await request("GET", "/agenda");
     showCount(agenda.waiting.reduce((count, { questions }) => count + questions.length, 0));

@@ -40,7 +40,7 @@ function picker(label, kind, send) {
 export function tutorActions(path, say) {
   const handIn = (/** @type {object | undefined} */ work) => request("POST", `${path}/hand-in`, work);
   const handInFiles = async (/** @type {File[]} */ files) => handIn({ files: await Promise.all(files.map(encode)) });
-  const single = picker("Hand in a file or zip", { id: "file", accept: ".py,.zip" }, (files) =>
+  const single = picker("Hand in a file", { id: "file", accept: ".py,.zip" }, (files) =>
     /\.zip$/i.test(files[0]?.name ?? "") ? handIn(files[0]) : handInFiles(files),
   );
   const folder = picker("Hand in a folder", { id: "folder", webkitdirectory: true }, handInFiles);

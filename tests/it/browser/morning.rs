@@ -17,7 +17,7 @@ fn comments_become_a_follow_up_run_which_is_merged() {
     page.sees(".line.added", "+second");
     page.sees(".line.added", "+first");
     assert_mentions(&project.model.last("planner").prompt(), &["b.txt:2", "+secnod", "A typo"]);
-    page.click("Squash and merge");
+    page.click("Squash");
     page.sees("#view header .pill", "Merged");
     assert_eq!((project.git(&["show", "HEAD:b.txt"]).as_str(), page.count("main img")), ("first\nsecond", 0));
 }

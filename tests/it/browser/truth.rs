@@ -9,7 +9,7 @@ fn every_file_is_listed_with_its_whole_diff_and_tests_are_set_apart() {
     project.write("test_a.py", "assert True\n");
     let script = r"for n in 1 2 3 4 5 6; do seq -f '%090g' 4000 > $n.txt; done; : > empty; printf '\0\1' > blob; echo 'assert 1' >> test_a.py";
     project.model.always("command_executor", shell(script));
-    project.run_tasks(&[command_task()], &[]).exits(0);
+    project.run_tasks(&[command_task()], &["--check", ""]).exits(0);
     let _web = visit(&page, &project, Some(&last_run(&project)));
     page.sees(".total", "9 files, +24001 −0");
     page.sees(".file.warn", "+assert 1");

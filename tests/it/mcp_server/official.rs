@@ -21,7 +21,8 @@ fn the_official_client_uses_every_tool_resource_and_prompt() {
     let mut client = Client::official(&project, "auto");
 
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    let names = "plan analyze run resume status answer search review memory_search memory_export memory_import";
+    let names =
+        "plan analyze run resume status answer merge discard search review memory_search memory_export memory_import";
     assert_eq!(column(&tools, "name").join(" "), names);
     assert!(tools.as_array().unwrap().iter().all(|tool| tool["inputSchema"]["type"] == "object"));
     assert_eq!(tools[0]["inputSchema"]["required"], json!(["objective"]));
