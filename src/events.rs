@@ -9,7 +9,8 @@ use crate::config::{Profile, Tier};
 use crate::path::RelPath;
 use crate::question::QuestionKind;
 use crate::run::{
-    Assumption, Critique, Draft, Evidence, Fate, Gaps, Point, Review, Run, Source, Standing, Status, TestCount, Usage,
+    Assumption, Critique, Draft, Evidence, Fate, Gaps, Point, Publication, Review, Run, Source, Standing, Status,
+    TestCount, Usage,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -193,6 +194,7 @@ pub enum Event {
     /// The user has merged, discarded or continued the run.
     Settled(Fate),
     Assumed(Assumption),
+    Published(Publication),
     QuestionAsked {
         id: i64,
         kind: QuestionKind,
@@ -234,6 +236,17 @@ pub struct Spending {
     /// Of the calls to models that have a price.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
+}
+
+impl std::ops::AddAssign for Spending {
+    fn add_assign(&mut self, Self { usage, cost }: Self) {
+        self.usage.calls += usage.calls;
+        self.usage.prompt_tokens += usage.prompt_tokens;
+        self.usage.cached_tokens += usage.cached_tokens;
+        self.usage.cache_write_tokens += usage.cache_write_tokens;
+        self.usage.completion_tokens += usage.completion_tokens;
+        self.cost = self.cost.into_iter().chain(cost).reduce(|sum, more| sum + more);
+    }
 }
 
 impl std::fmt::Display for Spending {

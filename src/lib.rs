@@ -18,6 +18,7 @@ mod edit;
 mod engine;
 mod error;
 mod events;
+mod forge;
 #[cfg(any(test, feature = "fuzz"))]
 mod fuzzing;
 mod gate;

@@ -49,6 +49,10 @@ impl Resume {
         if run.status.has_ended() {
             run.options.require_verified |= require_verified;
             let console = Console::new(common.json);
+            if run.owes_pull_request() {
+                let settings = super::trust::ask(Draft::load(common.overrides().over(run.overrides.clone()))?)?;
+                crate::engine::open_pull_request(&settings, &store, &mut run)?;
+            }
             let finished = Finished::already(&store, run)?;
             console.event(&Event::finished(&finished.run, finished.usage));
             return artifacts.conclude(&console, &common.draft()?.into_unchecked(), finished);

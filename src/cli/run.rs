@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 
 use super::Common;
 use super::artifacts::Artifacts;
@@ -51,6 +51,7 @@ pub struct Run {
 
 /// What `run` and `add` both take.
 #[derive(Args)]
+#[command(group = ArgGroup::new("copied").multiple(true))]
 pub struct Request {
     #[command(flatten)]
     objective: Objective,
@@ -67,10 +68,16 @@ pub struct Request {
     #[arg(long)]
     commit: bool,
     /// Work in a private copy, and deliver only that branch
-    #[arg(long)]
+    #[arg(long, group = "copied")]
     isolate: bool,
-    /// The branch, tag or commit that --isolate copies [default: HEAD]
-    #[arg(long = "ref", value_name = "REF", requires = "isolate")]
+    /// Work in a private copy of the forge's branch, push the run's branch and open a pull request
+    #[arg(long, group = "copied")]
+    pr: bool,
+    /// Take the objective from this issue of the forge, and its comments
+    #[arg(long, value_name = "N")]
+    issue: Option<u64>,
+    /// The branch, tag or commit that --isolate copies, or the branch that --pr is for [default: the current one]
+    #[arg(long = "ref", value_name = "REF", requires = "copied")]
     git_ref: Option<String>,
     /// Let tests that fail at the start go on failing
     #[arg(long)]
@@ -123,6 +130,8 @@ impl Request {
         let Self { yes, jobs, commit, isolate, git_ref, accept_failing, minimize, maximize, .. } = self;
         let goal = Goal::of(minimize, maximize);
         new.options = Options { yes, jobs, commit, isolate, git_ref, accept_failing, goal, ..new.options };
+        new.options.pr = self.pr.then(Default::default);
+        self.issue.map(|issue| new.take_issue(settings, &settings.workspace_root()?, issue)).transpose()?;
         new.checklist = self.checklist.map(|file| read_checklist(&file, settings.config.limits.tasks)).transpose()?;
         Ok(new)
     }

@@ -155,7 +155,8 @@ impl Settings {
         let mut secrets = Secrets::default();
         let keys = self.config.models.values().chain([&self.config.model]).flat_map(|model| &model.api_key_env);
         let keys = keys.chain(&self.config.embeddings.api_key_env).map(String::as_str);
-        for name in keys.chain(["LLM_API_KEY"]).chain(PROVIDERS.map(|provider| provider.key_variable)) {
+        let tokens = [super::GITHUB_TOKENS, super::GITHUB_ENTERPRISE_TOKENS, super::GITEA_TOKENS].concat();
+        for name in keys.chain(["LLM_API_KEY"]).chain(tokens).chain(PROVIDERS.map(|provider| provider.key_variable)) {
             secrets.insist(Mask::of_credential(name, &self.environment.non_empty(name).unwrap_or_default()));
         }
         for name in PROVIDERS.map(|provider| provider.url_variable).into_iter().chain(["LLM_BASE_URL"]) {

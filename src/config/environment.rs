@@ -12,6 +12,10 @@ use crate::text::{pattern, read_input};
 /// The variable that names an endpoint, with those that belong to it.
 pub(super) const LLM: [&str; 3] = ["LLM_BASE_URL", "LLM_API_KEY", "LLM_MODEL_ID"];
 
+pub const GITHUB_TOKENS: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
+pub const GITHUB_ENTERPRISE_TOKENS: [&str; 2] = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+pub const GITEA_TOKENS: [&str; 2] = ["GITEA_TOKEN", "FORGEJO_TOKEN"];
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Environment {
     pub dotenv: BTreeMap<String, String>,
@@ -61,7 +65,7 @@ impl Environment {
         std::env::var_os(key).is_some() || self.saved(url).is_none_or(|saved| Some(saved) == self.get(url).as_ref())
     }
 
-    pub(super) fn non_empty(&self, name: &str) -> Option<String> {
+    pub fn non_empty(&self, name: &str) -> Option<String> {
         self.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 }

@@ -1,4 +1,4 @@
-//! What the daemon runs: the keys of `[daemon]`, `[[schedule]]`, `[[watch]]` and `[[inbox]]`.
+//! What the daemon runs: the keys of `[daemon]`, `[[schedule]]`, `[[watch]]`, `[[inbox]]` and `[[forge]]`.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -27,7 +27,7 @@ impl Default for DaemonConfig {
     }
 }
 
-/// One table serves all three kinds, since serde cannot refuse unknown keys in a shared part.
+/// One table serves all kinds, since serde cannot refuse unknown keys in a shared part.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobConfig {
@@ -43,6 +43,8 @@ pub struct JobConfig {
     pub isolate: bool,
     #[serde(rename = "ref")]
     pub git_ref: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pr: bool,
     pub when: When,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub research: Option<bool>,
@@ -60,6 +62,11 @@ pub struct JobConfig {
     pub debounce: Option<Duration>,
     // Of an inbox.
     pub folder: Option<PathBuf>,
+    // Of a forge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    pub interval: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -84,6 +91,7 @@ enum Trigger {
     Schedule,
     Watch,
     Inbox,
+    Forge,
 }
 
 impl JobConfig {
@@ -92,13 +100,13 @@ impl JobConfig {
     }
 
     fn validate(&self, trigger: Trigger) -> Result<()> {
-        use Trigger::{Inbox, Schedule, Watch};
+        use Trigger::{Forge, Inbox, Schedule, Watch};
         let has_goal = self.minimize.is_some() || self.maximize.is_some();
         if self.minimize.is_some() && self.maximize.is_some() {
             return Err(Error::usage("it has both `minimize` and `maximize`").hint("remove one"));
         }
-        let keys: [(&str, bool, &[Trigger], bool); 8] = [
-            ("name", !self.name.trim().is_empty(), &[Schedule, Watch, Inbox], true),
+        let keys: [(&str, bool, &[Trigger], bool); 10] = [
+            ("name", !self.name.trim().is_empty(), &[Schedule, Watch, Inbox, Forge], true),
             ("objective", !self.objective.trim().is_empty(), &[Schedule, Watch], !has_goal),
             ("cron", self.cron.is_some(), &[Schedule], true),
             ("timezone", self.timezone.is_some(), &[Schedule], false),
@@ -106,6 +114,8 @@ impl JobConfig {
             ("paths", !self.paths.is_empty(), &[Watch], true),
             ("debounce", self.debounce.is_some(), &[Watch], false),
             ("folder", self.folder.is_some(), &[Inbox], true),
+            ("label", self.label.is_some(), &[Forge], true),
+            ("interval", self.interval.is_some(), &[Forge], false),
         ];
         for (key, is_set, belongs_to, is_required) in keys {
             match (is_set, belongs_to.contains(&trigger)) {
@@ -123,11 +133,16 @@ impl JobConfig {
 }
 
 impl Config {
+    pub fn jobs(&self) -> impl Iterator<Item = &JobConfig> {
+        [&self.schedule, &self.watch, &self.inbox, &self.forge].into_iter().flatten()
+    }
+
     pub(super) fn validate_jobs(&self) -> Result<()> {
         let kinds = [
             ("schedule", Trigger::Schedule, &self.schedule),
             ("watch", Trigger::Watch, &self.watch),
             ("inbox", Trigger::Inbox, &self.inbox),
+            ("forge", Trigger::Forge, &self.forge),
         ];
         let mut names = std::collections::HashSet::new();
         for (table, trigger, job) in

@@ -42,7 +42,8 @@ impl Config {
         paths.extend(self.sandbox.read.iter_mut().map(|path| ("sandbox.read", path)));
         paths.extend(self.sandbox.write.iter_mut().map(|path| ("sandbox.write", path)));
         paths.extend(self.mcp.values_mut().flat_map(|server| server.paths_mut()).map(|path| ("mcp", path)));
-        for (key, jobs) in [("schedule", &mut self.schedule), ("watch", &mut self.watch), ("inbox", &mut self.inbox)] {
+        let Self { schedule, watch, inbox, forge, .. } = self;
+        for (key, jobs) in [("schedule", schedule), ("watch", watch), ("inbox", inbox), ("forge", forge)] {
             let named = jobs.iter_mut().flat_map(|job| job.workspace.iter_mut().chain(&mut job.folder));
             paths.extend(named.map(|path| (key, path)));
         }

@@ -43,7 +43,7 @@ pub use cron::Cron;
 pub use embeddings::EmbeddingsConfig;
 #[cfg(feature = "embedded")]
 pub use endpoint::DEFAULT_EMBEDDED_MODEL;
-pub use environment::parse_dotenv;
+pub use environment::{GITEA_TOKENS, GITHUB_ENTERPRISE_TOKENS, GITHUB_TOKENS, parse_dotenv};
 pub use jobs::{DaemonConfig, JobConfig, Missed, When};
 pub use load::{Overrides, Settings};
 pub use locations::{state_folder, user_file};
@@ -101,6 +101,7 @@ pub struct Config {
     pub schedule: Vec<JobConfig>,
     pub watch: Vec<JobConfig>,
     pub inbox: Vec<JobConfig>,
+    pub forge: Vec<JobConfig>,
     pub tools: Vec<ToolConfig>,
 }
 

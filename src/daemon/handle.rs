@@ -37,14 +37,17 @@ impl Handle {
 
     pub fn jobs(&self) -> Result<Vec<Job>> {
         let settings = self.settings();
-        let configs = settings.config.schedule.iter().chain(&settings.config.watch).chain(&settings.config.inbox);
-        configs.map(|config| Job::new(config, &settings)).collect()
+        settings.config.jobs().map(|config| Job::new(config, &settings)).collect()
     }
 
-    /// Queues a run of the job, even while it backs off. An inbox only looks for new files.
+    /// Queues a run of the job, even while it backs off. An inbox or a forge only looks for news.
     pub fn run_now(&self, store: &Store, job: &Job) -> Result<Option<String>> {
         if let Some(folder) = &job.config.folder {
             let _ = self.messages.send(Message::Changed(folder.canonicalize().ok()));
+            return Ok(None);
+        }
+        if job.config.label.is_some() {
+            let _ = self.messages.send(Message::PollForges);
             return Ok(None);
         }
         store.dequeue_spent(&job.key)?;

@@ -1,4 +1,4 @@
-//! A schedule, watch or inbox: how it becomes a run, and how it backs off after failures.
+//! A schedule, watch, inbox or forge: how it becomes a run, and how it backs off after failures.
 
 use std::path::PathBuf;
 
@@ -30,9 +30,11 @@ impl Job {
         let workspace = config.workspace.clone().map_or(own_root.clone(), |root| root.canonicalize().unwrap_or(root));
         let budget = config.budget.iter().map(|(key, value)| format!("budget.{key}={value}"));
         let setup = config.setup.iter().map(|setup| format!("setup={}", toml::Value::from(setup.as_str())));
+        // On a forge there is someone to ask.
+        let asks = config.label.iter().map(|_| "questions.assume=false".to_owned());
         let own = Overrides {
             workspace: Some(workspace.clone()),
-            set: budget.chain(setup).collect(),
+            set: budget.chain(setup).chain(asks).collect(),
             model: config.model.clone(),
             is_borrowed: workspace != own_root,
             ..Overrides::default()
@@ -74,33 +76,44 @@ impl Job {
         news: Option<String>,
         letter: Option<Letter>,
     ) -> Result<String> {
-        let JobConfig { name, check, allow_edit, commit, isolate, git_ref, when, research, minimize, maximize, .. } =
+        let mut new = self.request(objective);
+        new.options.is_recurring = letter.is_none();
+        let run = Run { instructions: news.into_iter().collect(), ..self.run_for(store, new)? };
+        let state = JobState { last_run: Some(run.id.clone()), ..state.clone() };
+        store.enqueue(&run, &Cause { job: Some((&self.key, &state)), letter, ticket: None })?;
+        info!(job = self.config.name, run = run.id, "queued");
+        Ok(run.id)
+    }
+
+    pub(super) fn request(&self, objective: &str) -> NewRun {
+        let JobConfig { check, allow_edit, commit, isolate, git_ref, pr, when, research, minimize, maximize, .. } =
             self.config.clone();
-        let only_if_red = when == When::CheckFails;
-        let (goal, is_recurring) = (Goal::of(minimize, maximize), letter.is_none());
+        let (only_if_red, goal, pr) =
+            (when == When::CheckFails, Goal::of(minimize, maximize), pr.then(Default::default));
         let options = Options {
             yes: true,
             allow_edit,
             commit,
             isolate,
             git_ref,
+            pr,
             only_if_red,
             research,
             goal,
-            is_recurring,
             ..Options::default()
         };
-        let new = NewRun { objective: objective.to_owned(), check, options, ..NewRun::default() };
+        NewRun { objective: objective.to_owned(), check, options, ..NewRun::default() }
+    }
+
+    /// Ready for the queue.
+    pub(super) fn run_for(&self, store: &Store, new: NewRun) -> Result<Run> {
         let run = new.into_run(&self.settings, self.workspace.clone())?;
-        let mut run = Run { status: Status::Queued, job: Some(name), instructions: news.into_iter().collect(), ..run };
+        let mut run = Run { status: Status::Queued, job: Some(self.config.name.clone()), ..run };
         // Among a thousand runs in a day, two may well draw the same id.
         while store.find_run(Some(&run.id), &self.workspace).is_ok() {
             run.id = Run::new_id();
         }
-        let state = JobState { last_run: Some(run.id.clone()), ..state.clone() };
-        store.enqueue(&run, &Cause { job: Some((&self.key, &state)), letter })?;
-        info!(job = self.config.name, run = run.id, "queued");
-        Ok(run.id)
+        Ok(run)
     }
 
     /// Its run that is paused, and so keeps it from starting another.

@@ -1,6 +1,7 @@
-//! When runs start: a durable queue, fed by `add`, schedules, watches and inboxes. Each run is a process of its own.
+//! When runs start: a durable queue, fed by `add`, schedules, watches, inboxes and forges. Each run is a process of its own.
 
 mod changes;
+mod forge;
 mod handle;
 mod inbox;
 mod job;
@@ -37,6 +38,7 @@ const TICK: Duration = Duration::from_millis(500);
 
 enum Message {
     SlotDue,
+    PollForges,
     Urged(String),
     /// `None` where changes may have been missed.
     Changed(Option<PathBuf>),
@@ -47,10 +49,12 @@ enum Message {
 }
 
 /// All that feeds the queue under one version of the settings.
+#[derive(Default)]
 struct Sources {
     schedules: Vec<timetable::Schedule>,
     watches: Vec<watch::Watch>,
     inboxes: Vec<inbox::Inbox>,
+    forges: Vec<forge::Poller>,
 }
 
 struct Daemon {
@@ -74,7 +78,7 @@ pub fn serve<Front>(
     let (messages, received) = mpsc::channel();
     let mut reloader = reload::Reloader::new(&settings)?;
     let mut daemon = Daemon {
-        sources: Sources { schedules: Vec::new(), watches: Vec::new(), inboxes: Vec::new() },
+        sources: Sources::default(),
         timetable: timetable::Timetable::start(clock, messages.clone())?,
         supervisor: supervisor::Supervisor::new(messages.clone()),
         handle: Handle::new(settings.clone(), messages),
@@ -121,7 +125,8 @@ impl Daemon {
         let jobs = |configs: &[_]| configs.iter().map(|config| Job::new(config, &settings)).collect::<Result<Vec<_>>>();
         let config = &settings.config;
         let (scheduled, watching, collecting) = (jobs(&config.schedule)?, jobs(&config.watch)?, jobs(&config.inbox)?);
-        for job in scheduled.iter().chain(&watching).chain(&collecting) {
+        let polling = jobs(&config.forge)?;
+        for job in scheduled.iter().chain(&watching).chain(&collecting).chain(&polling) {
             job.register(&self.store, self.timetable.now())?;
         }
         let notifier = || notifier::Notifier::new(self.handle.messages.clone(), config.daemon.poll);
@@ -129,9 +134,10 @@ impl Daemon {
         let inboxes = collecting.into_iter().map(|job| inbox::Inbox::new(job, notifier())).collect::<Result<_>>()?;
         let mut watches: Vec<_> =
             watching.into_iter().map(|job| watch::Watch::new(job, notifier(), &self.store)).collect::<Result<_>>()?;
+        let forges = polling.into_iter().map(forge::Poller::start).collect::<Result<_>>()?;
         let mut old = std::mem::take(&mut self.sources.watches);
         watches.iter_mut().for_each(|watch| watch.take_over(&mut old));
-        self.sources = Sources { schedules, watches, inboxes };
+        self.sources = Sources { schedules, watches, inboxes, forges };
         self.handle.adopt(settings.clone());
         info!(schedules = config.schedule.len(), watches = config.watch.len(), inboxes = config.inbox.len(), "ready");
         self.timetable.ring();
@@ -142,6 +148,7 @@ impl Daemon {
     fn hear(&mut self, message: Message) {
         match message {
             Message::SlotDue => self.timetable.ring(),
+            Message::PollForges => self.sources.forges.iter().for_each(forge::Poller::wake),
             Message::Urged(run) => self.supervisor.urge(run),
             Message::Changed(path) => {
                 self.sources.watches.iter_mut().for_each(|watch| watch.notice(path.as_deref()));

@@ -1,4 +1,4 @@
-//! How a schedule, a watch or an inbox stands.
+//! How a schedule, a watch, an inbox or a forge stands.
 
 use std::path::PathBuf;
 
@@ -41,6 +41,9 @@ pub enum Trigger {
     Inbox {
         folder: PathBuf,
     },
+    Forge {
+        label: String,
+    },
 }
 
 impl Job {
@@ -54,6 +57,7 @@ impl Job {
                 Trigger::Schedule { cron: expression.clone(), timezone: cron.zone.name().to_owned(), next }
             }
             (_, Some(folder)) => Trigger::Inbox { folder: folder.clone() },
+            _ if let Some(label) = &config.label => Trigger::Forge { label: label.clone() },
             _ => Trigger::Watch { paths: config.paths.clone() },
         };
         let last = state.last_run.as_ref().map(|id| store.summary(id)).transpose()?.flatten();
@@ -64,7 +68,11 @@ impl Job {
             workspace: self.workspace.clone(),
             when: config.when,
             last: last.map(|summary| as_it_stands(store, summary)).transpose()?,
-            held_up: self.paused_run(store)?.map(|run| hold_of(&run)).or(state.rest()),
+            held_up: self
+                .paused_run(store)?
+                .map(|run| hold_of(&run))
+                .or(state.rest())
+                .or(state.note.filter(|_| config.label.is_some())),
         })
     }
 }

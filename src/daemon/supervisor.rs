@@ -95,7 +95,7 @@ impl Supervisor {
     /// Takes ended runs out of the queue, so that their jobs can run again. Whether there were any.
     pub fn conclude_ended(&mut self, store: &Store, settings: &Settings) -> Result<bool> {
         let mut queue = if self.is_worth_a_scan(store)? { store.queue()? } else { Vec::new() };
-        queue.retain(|entry| entry.summary.status.has_ended() && !self.working.contains_key(&entry.summary.run));
+        queue.retain(|entry| entry.summary.is_concluded() && !self.working.contains_key(&entry.summary.run));
         for Queued { summary, job, report, .. } in &queue {
             let run = store.find_run(Some(&summary.run), &summary.workspace)?;
             info!(
@@ -137,7 +137,7 @@ impl Supervisor {
             }
             match self.wait_for(entry) {
                 _ if self.working.contains_key(run) => {}
-                _ if entry.summary.status.has_ended() => self.scan_in(Duration::ZERO),
+                _ if entry.summary.is_concluded() => self.scan_in(Duration::ZERO),
                 Some(Duration::ZERO) if self.working.len() >= settings.config.daemon.concurrency.get() => {}
                 Some(Duration::ZERO) if self.is_busy(workspace, store) => self.scan_in(super::TICK),
                 Some(Duration::ZERO) => self.launch(entry, settings),

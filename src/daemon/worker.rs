@@ -50,9 +50,12 @@ pub fn work(cancel: CancellationToken) -> Result<()> {
     let on_end = cancel.clone();
     let order: Order = child::take_order(move || on_end.cancel())?;
     let store = Store::open(&state_folder()?)?;
-    let run = store.find_run(Some(&order.run), "".as_ref())?;
+    let mut run = store.find_run(Some(&order.run), "".as_ref())?;
     let host = Host { front: &Nobody, cancel };
     let settings = settings_for(&run, order.overrides, order.sources);
+    if run.status.has_ended() {
+        return crate::engine::open_pull_request(&settings?, &store, &mut run);
+    }
     // A run that was queued from the start has `yes` already. One that began at a terminal must not gain it.
     let engine = settings.clone().and_then(|settings| Engine::resume(settings, run.clone(), Default::default(), host));
     match engine {
@@ -85,7 +88,7 @@ pub(super) fn settings_for(run: &Run, mut overrides: Overrides, mut sources: Sou
         return Settings::load(own.over(Overrides { config: None, ..overrides }));
     }
     // A job's run follows its job as that is now, so that a raised budget lets it go on.
-    let mut jobs = daemon.config.schedule.iter().chain(&daemon.config.watch).chain(&daemon.config.inbox);
+    let mut jobs = daemon.config.jobs();
     let job = jobs.find(|job| Some(&job.name) == run.job.as_ref()).map(|job| Job::new(job, &daemon)).transpose()?;
     if let Some(job) = job.filter(|job| job.workspace == run.workspace) {
         return Settings::from_sources(job.settings.overrides, sources);

@@ -1,6 +1,7 @@
 //! Records how a run has ended or paused, and tells of it.
 
 use super::Engine;
+use super::pull_request::open_pull_request;
 use super::reports::{Finished, publish};
 use crate::error::{Error, Kind, Result};
 use crate::events::Event;
@@ -34,6 +35,7 @@ impl Engine<'_> {
             self.log.front.event(&Event::finished(&run, usage));
             error = Some(unsaved);
         }
+        let unpublished = open_pull_request(&self.settings, &self.log.store, &mut run).err();
         // What a fault leaves here is freed by a later run.
         let _ = self.area.free_space();
         // A correction or a merge will want what was installed there.
@@ -43,6 +45,6 @@ impl Engine<'_> {
         // Whoever interrupted the run knows of it, and is waiting.
         let notifies = error.as_ref().is_none_or(|error| error.kind != Kind::Interrupted);
         publish(&self.log.store, notifies.then_some(&self.settings), &self.log.redacted(run.clone()));
-        Finished { run, usage, error }
+        Finished { run, usage, error: error.or(unpublished) }
     }
 }

@@ -55,7 +55,11 @@ impl Merged {
 
 /// The one that is meant where none is named, if any is ready.
 pub fn run_to_merge(store: &Store, workspace: &Path) -> Result<Option<String>> {
-    Ok(Agenda::of(store, Some(workspace))?.ready.into_iter().next().map(|item| item.summary.run))
+    Ok(Agenda::of(store, Some(workspace))?
+        .ready
+        .into_iter()
+        .find(|item| item.summary.pull_request.is_none())
+        .map(|item| item.summary.run))
 }
 
 /// Whether a merge would run programs of the user's outside the sandbox.
@@ -76,14 +80,14 @@ pub fn merge(settings: Settings, run: &Run, request: MergeRequest, host: Host) -
     let into = repository.current_branch().filter(|current| current != branch).ok_or_else(|| {
         Error::usage("no branch is checked out to merge into").hint("switch to the one that is to get the work")
     })?;
-    let trial = repository.try_merge(branch)?;
+    let trial = repository.try_merge(branch, "HEAD")?;
     let mut told =
         Merged { run: run.id.clone(), into: into.clone(), conflicts: trial.conflicts.clone(), ..Merged::default() };
     if !told.conflicts.is_empty() {
         return Ok(told);
     }
     let (settings, mut commit) = (Arc::new(settings), trial.head.clone());
-    if !repository.head_contains(&trial.tip) {
+    if !repository.contains("HEAD", &trial.tip) {
         let is_in_place = repository.holds_merge(&repository.prepare_landing(&trial)?) && !run.options.isolate;
         // It holds the workspace until the merge has landed.
         let area =

@@ -12,6 +12,7 @@ mod improvement;
 mod merge;
 mod models;
 mod plan;
+mod pull_request;
 mod questions;
 mod record;
 mod reports;
@@ -34,6 +35,7 @@ pub use discard::{Discarded, discard};
 pub use doctor::Doctor;
 pub use merge::{MergeRequest, Merged, merge, run_to_merge, runs_hooks};
 pub use models::{Live, live_reply};
+pub use pull_request::{MARK, inline, open_pull_request, standing};
 pub use questions::granted_by;
 pub use record::{Front, Host, Nobody};
 pub use reports::{
@@ -42,6 +44,7 @@ pub use reports::{
 };
 pub use request::{Follows, NewRun, refuse_to_start};
 pub use standalone::Standalone;
+pub use succession::settle;
 pub use work_area::{UndoRequest, Undone, known_secrets, undo};
 
 use self::audit::Auditor;

@@ -98,7 +98,9 @@ impl NewRun {
         let mut run = self.into_run(settings, settings.workspace_root()?)?;
         let made = std::fs::create_dir_all(&run.workspace).and_then(|()| run.workspace.canonicalize());
         run.workspace = made.cannot("create the workspace")?;
-        prepare_delivery(&run)?;
+        if run.options.pr.is_none() {
+            prepare_delivery(&run)?;
+        }
         (run.status, run.options.yes, run.overrides.workspace) = (Status::Queued, true, Some(run.workspace.clone()));
         let store = Store::open(&state_folder()?)?;
         if run.follows.is_some() {

@@ -28,8 +28,9 @@ impl<'h> Engine<'h> {
         let mut new = run.unstarted.take().unwrap_or_default();
         run.options.accept_failing |= settings.config.gate.accept_failing;
         run.overrides = settings.overrides.clone();
-        run.delivery = prepare_delivery(&run)?;
         let earlier = new.continues.then(|| predecessor(&Store::open(&state_folder()?)?, &run)).transpose()?;
+        super::pull_request::prepare(&settings, &mut run, earlier.as_ref())?;
+        run.delivery = prepare_delivery(&run)?;
         earlier.iter().try_for_each(|earlier| follow(&mut run, earlier, &mut new))?;
         let engine = Self::assemble(settings, run, host)?;
         if engine

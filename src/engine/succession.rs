@@ -35,7 +35,7 @@ pub fn follow(run: &mut Run, earlier: &Run, new: &mut Unstarted) -> Result<()> {
     let Some(delivery) = earlier.delivery.as_ref().filter(|_| earlier.fate.is_none()) else { return Ok(()) };
     let (repository, branch) = (Repository::around(&run.workspace)?, &delivery.branch);
     let start = earlier.branch().and_then(|branch| repository.tip_of(branch));
-    let is_here = start.as_deref().or(earlier.tip()).is_some_and(|tip| repository.head_contains(tip));
+    let is_here = start.as_deref().or(earlier.tip()).is_some_and(|tip| repository.contains(other_side(run), tip));
     let builds_on_branch = earlier.options.isolate || run.options.isolate || run.options.commit || new.resolves;
     if is_here || !builds_on_branch {
         return Ok(());
@@ -64,16 +64,22 @@ pub fn follow(run: &mut Run, earlier: &Run, new: &mut Unstarted) -> Result<()> {
     Ok(())
 }
 
+/// Where the run's work is bound for.
+fn other_side(run: &Run) -> &str {
+    run.options.git_ref.as_deref().unwrap_or("HEAD")
+}
+
 /// Gives a task for each file in conflict. Where there is none, the planner is to mend the check.
 fn begin_merge(run: &mut Run, delivery: &mut Delivery, repository: &Repository) -> Result<Option<Checklist>> {
-    let trial = repository.try_merge(&delivery.branch)?;
+    let trial = repository.try_merge(&delivery.branch, other_side(run))?;
     let files = repository.marked_conflicts(&trial.commit, &trial.conflicts);
     if files.len() < trial.conflicts.len() {
         let why = "not all of the conflicts are between lines of the workspace's files";
         return Err(Error::usage(format!("{why}: {}", listed(&trial.conflicts)))
             .hint(format!("`git merge {}` lets you resolve them", delivery.branch)));
     }
-    let name = repository.current_branch().unwrap_or("HEAD".to_owned());
+    let named = run.options.git_ref.as_ref().map(|name| name.trim_start_matches("refs/remotes/").to_owned());
+    let name = named.or(repository.current_branch()).unwrap_or("HEAD".to_owned());
     let task = |(id, path): (_, &RelPath)| Task {
         id,
         description: format!("Resolve the merge conflict in {path}"),

@@ -8,6 +8,7 @@ mod delivery;
 mod goal;
 mod pause;
 mod proof;
+mod pull;
 mod reflection;
 mod removals;
 mod research;
@@ -30,6 +31,7 @@ pub use delivery::{BRANCH_PREFIX, Delivery, Fate, Merging, copy_name};
 pub use goal::{Direction, Goal, Measurements, Point, median};
 pub use pause::{Approval, Pause, PauseReason};
 pub use proof::{Evidence, Function, Gaps, Proof, Subject};
+pub use pull::{Publication, PullOptions};
 pub use reflection::*;
 pub use removals::Removals;
 pub use research::{CITATIONS_CAVEAT, Source};
@@ -133,6 +135,7 @@ pub struct Run {
     /// While they are tried, or wait for permission.
     pub proposed_commands: Option<Commands>,
     pub delivery: Option<Delivery>,
+    pub publication: Option<Publication>,
     /// The undos that are in force, oldest first.
     pub undos: Vec<Undo>,
     /// What its research tasks have opened.
@@ -212,6 +215,7 @@ pub struct Options {
     pub isolate: bool,
     /// What an isolated run copies.
     pub git_ref: Option<String>,
+    pub pr: Option<PullOptions>,
     pub accept_failing: bool,
     pub allow_install: bool,
     /// There is nothing to do while the check passes.

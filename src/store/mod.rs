@@ -10,6 +10,7 @@ mod questions;
 mod queue;
 mod reviews;
 mod runs;
+mod tickets;
 mod transcripts;
 
 use std::os::unix::fs::DirBuilderExt;
@@ -26,6 +27,7 @@ pub use conversations::{Conversation, Failure, Party, SavedMessage};
 pub use ledger::{Account, Amount, Ledger, Reservation, Scope};
 pub use queue::{Cause, JobState, Letter, Queued};
 pub use runs::RunSummary;
+pub use tickets::Ticket;
 pub use transcripts::TranscriptEntry;
 
 use crate::error::{Error, IoContext, Result};

@@ -8,6 +8,7 @@ use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
 use super::runs::write_run;
+use super::tickets::{Ticket, write_ticket};
 use super::{RunSummary, Store, durably, to_json};
 use crate::error::Result;
 use crate::path::RelPath;
@@ -60,6 +61,7 @@ impl JobState {
 pub struct Cause<'c> {
     pub job: Option<(&'c str, &'c JobState)>,
     pub letter: Option<Letter<'c>>,
+    pub ticket: Option<&'c Ticket>,
 }
 
 pub struct Letter<'l> {
@@ -69,7 +71,7 @@ pub struct Letter<'l> {
 }
 
 impl Store {
-    pub fn enqueue(&self, run: &Run, Cause { job, letter }: &Cause) -> Result<()> {
+    pub fn enqueue(&self, run: &Run, Cause { job, letter, ticket }: &Cause) -> Result<()> {
         durably(&mut self.connection.lock(), |connection| {
             let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
             write_run(&transaction, &Run::default(), &mut run.clone())?;
@@ -78,6 +80,7 @@ impl Store {
                 .execute("INSERT INTO queue (run, job, report) VALUES (?1, ?2, ?3)", params![run.id, key, report])?;
             job.map(|(key, state)| write_job(&transaction, key, state)).transpose()?;
             letter.as_ref().map(|letter| write_letter(&transaction, letter)).transpose()?;
+            ticket.map(|ticket| write_ticket(&transaction, ticket)).transpose()?;
             Ok(transaction.commit()?)
         })
     }

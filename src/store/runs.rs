@@ -44,6 +44,16 @@ pub struct RunSummary {
     /// It was to work only on a red check, and found a green one.
     #[serde(default)]
     pub needless: bool,
+    pub pull_request: Option<String>,
+    #[serde(default)]
+    pub owes_pull_request: bool,
+}
+
+impl RunSummary {
+    /// Nothing more is to be done for it.
+    pub fn is_concluded(&self) -> bool {
+        self.status.has_ended() && !self.owes_pull_request
+    }
 }
 
 impl Store {
@@ -197,6 +207,18 @@ impl Store {
         self.select(query, [workspace.map(Path::to_string_lossy)])
     }
 
+    /// The run and those before it on its branch, oldest first.
+    pub fn runs_on_branch(&self, run: &Run) -> Result<Vec<Run>> {
+        let mut runs = vec![run.clone()];
+        while let Some(earlier) =
+            runs[0].follows.as_deref().map(|id| self.find_run(Some(id), &run.workspace)).transpose()?
+            && earlier.copy_name() == run.copy_name()
+        {
+            runs.insert(0, earlier);
+        }
+        Ok(runs)
+    }
+
     pub fn summary(&self, run: &str) -> Result<Option<RunSummary>> {
         Ok(self.select("SELECT summary FROM runs WHERE id = ?1", [run])?.pop())
     }
@@ -268,6 +290,8 @@ pub(super) fn write_run(connection: &Connection, saved: &Run, run: &mut Run) -> 
         fate: run.fate.clone(),
         undo: run.undo_state(),
         needless: run.is_needless(),
+        pull_request: run.pull_request_url().map(str::to_owned),
+        owes_pull_request: run.owes_pull_request(),
     };
     connection.execute(
         "INSERT INTO runs (id, workspace, status, unsettled, summary, record) VALUES (?1, ?2, ?3, ?4, ?5, ?6)

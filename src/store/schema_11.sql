@@ -14,3 +14,11 @@ WHERE json_valid(summary) AND json_valid(record) AND EXISTS (
 -- What may still ask something of the user is found without reading every run.
 CREATE INDEX open_runs ON runs (workspace, number)
 WHERE json_valid(summary) AND summary ->> 'fate' IS NULL AND (status != 'done' OR summary ->> 'branch' IS NOT NULL);
+
+-- What has been done about each labelled issue of a forge.
+CREATE TABLE tickets (
+    repository TEXT NOT NULL,
+    issue      INTEGER NOT NULL,
+    record     TEXT NOT NULL, -- JSON
+    PRIMARY KEY (repository, issue)
+) WITHOUT ROWID;

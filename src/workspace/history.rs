@@ -14,8 +14,8 @@ impl Repository {
         self.git(&["symbolic-ref", "--quiet", "--short", "HEAD"]).line().ok()
     }
 
-    pub fn head_contains(&self, commit: &str) -> bool {
-        self.git(&["merge-base", "--is-ancestor", commit, "HEAD"]).line().is_ok()
+    pub fn contains(&self, later: &str, commit: &str) -> bool {
+        self.git(&["merge-base", "--is-ancestor", commit, later]).line().is_ok()
     }
 
     /// The runs' branches that have commits which HEAD lacks, or that are checked out.

@@ -29,18 +29,22 @@ pub struct Landing {
 }
 
 impl Repository {
-    pub fn try_merge(&self, branch: &str) -> Result<TrialMerge> {
+    pub fn try_merge(&self, branch: &str, into: &str) -> Result<TrialMerge> {
         let gone = || Error::usage(format!("the branch {branch} is gone")).hint("start a new run");
         let tip = self.tip_of(branch).ok_or_else(gone)?;
         let head =
-            self.resolve("HEAD").ok_or(Error::usage("the current branch has no commit").hint("make a first one"))?;
+            self.resolve(into).ok_or(Error::usage("the current branch has no commit").hint("make a first one"))?;
+        self.merge_on_trial(tip, head)
+    }
+
+    pub fn merge_on_trial(&self, tip: String, head: String) -> Result<TrialMerge> {
         let arguments = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", &head, &tip];
         let output = self.git(&arguments).output_from(&[])?;
         let listing = String::from_utf8_lossy(&output.stdout);
         let mut fields = listing.split_terminator('\0').map(str::to_owned);
         let (Some(0 | 1), Some(tree)) = (output.status.code(), fields.next()) else {
             let cause = title(&String::from_utf8_lossy(&output.stderr), 300);
-            return Err(Error::usage(format!("git cannot merge {branch}: {cause}"))
+            return Err(Error::usage(format!("git cannot merge {tip:.10}: {cause}"))
                 .hint("this takes git 2.38 or later, and branches with a common history"));
         };
         let commit = self.commit_tree(&tree, &[&head, &tip], "Trial merge\n")?;

@@ -14,7 +14,7 @@ const ROOMS: &str = "
     agents
     profile
     gate ecosystems tools memory context notice
-    model internet runners
+    model internet runners forge
     child workspace sandbox backups store net
     edit events run config question checklist packages rules syntax prose
     path scratch secrets text threads error testing
@@ -25,7 +25,7 @@ const ENGINE_ROOMS: &str = "
     mod start finish
     chat assembly
     standalone doctor request merge discard
-    succession
+    pull_request succession
     task
     review plan audit improvement
     research

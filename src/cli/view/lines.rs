@@ -168,6 +168,7 @@ pub fn describe(event: &Event) -> Option<String> {
         | Event::Measured(_)
         | Event::Undone { .. }
         | Event::Settled(_)
+        | Event::Published(_)
         | Event::ModelChosen { .. }
         | Event::ModelCalled { .. }
         | Event::QuestionAsked { .. }

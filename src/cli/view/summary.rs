@@ -41,6 +41,9 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
     lines.extend(run.branch().map(|branch| format!("{place} the branch {branch}.")));
     lines.extend(match &run.fate {
         Some(fate) => Some(inert(&format!("The run was {fate}."))),
+        None if run.options.pr.is_some() => {
+            run.pull_request_url().map(|url| inert(&format!("The pull request is {url}")))
+        }
         None if run.status.has_ended() && run.branch().is_some() => Some(
             "Next: `loopwright merge`, `loopwright run --continue TEXT` to correct it, or `loopwright discard`."
                 .to_owned(),

@@ -54,7 +54,7 @@ fn model_claim(name: &str, here: &Path, project: &Path) -> Option<Claim> {
 /// Whether the commands of a run could write to the project's file.
 pub(super) fn is_within_reach(settings: &Settings) -> bool {
     let (config, file) = (&settings.config, &settings.sources.project.file);
-    let jobs = config.schedule.iter().chain(&config.watch).chain(&config.inbox).flat_map(|job| &job.workspace);
+    let jobs = config.jobs().flat_map(|job| &job.workspace);
     let servers = config.mcp.values().flat_map(|server| &server.write);
     let workspace = settings.workspace_root().ok();
     let places = [destination(file), crate::config::sources::identity(file)];

@@ -34,7 +34,7 @@ pub fn actions(run: &Run, status: Status, is_queued: bool, is_asking: bool) -> V
         (Action::Undo, has_work(false)),
         (Action::BringBack, has_work(true)),
         (Action::Continue, has_ended && may_follow),
-        (Action::Merge, has_ended && is_open && run.branch().is_some()),
+        (Action::Merge, has_ended && is_open && run.options.pr.is_none() && run.branch().is_some()),
         (Action::Discard, is_open && (status != Status::Done || run.branch().is_some())),
     ];
     all.into_iter().filter_map(|(action, is_possible)| is_possible.then_some(action)).collect()

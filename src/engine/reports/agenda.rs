@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::asked::Asked;
 use super::overview::{as_it_stands, verdict_of};
 use crate::error::Result;
-use crate::run::{Run, Status};
+use crate::run::{Publication, Run, Status};
 use crate::store::{RunSummary, Store};
 use crate::text::clip;
 use crate::workspace::Repository;
@@ -36,7 +36,7 @@ pub struct AgendaItem {
     pub assumptions: usize,
     /// Why its job starts no further run.
     pub holds_up: Option<String>,
-    /// The command that moves it on.
+    /// The command that moves it on, or its pull request.
     pub next: String,
 }
 
@@ -52,6 +52,7 @@ impl Agenda {
             let job = jobs.iter().find(|job| job.last_run.as_ref() == Some(id));
             let is_asking = unanswered.iter().any(|question| question.run == *id);
             let (list, holds_up) = match summary.status {
+                _ if summary.owes_pull_request => (&mut agenda.waiting, None),
                 Status::Running if is_asking => (&mut agenda.waiting, None),
                 Status::Paused | Status::Planned if queued.is_none_or(|entry| is_asking || !entry.is_answered) => {
                     let holds_up = queued.is_some_and(|entry| entry.job.is_some() && entry.report.is_none());
@@ -90,11 +91,14 @@ impl AgendaItem {
     fn of(summary: RunSummary, run: &Run, questions: Vec<Asked>, holds_up: Option<String>) -> Self {
         let next = match (summary.status, questions.first()) {
             (_, Some(asked)) => format!("loopwright answer {} TEXT", asked.question.id),
+            _ if summary.owes_pull_request => format!("loopwright resume {}", run.id),
+            _ if let Some(url) = run.pull_request_url() => url.to_owned(),
             (Status::Done, _) => format!("loopwright merge {}", run.id),
             (Status::Failed, _) => format!("loopwright run --continue={}", run.id),
             _ => format!("loopwright resume {}", run.id),
         };
         let account = match (summary.status, &run.reason) {
+            _ if let Some(Publication::Delayed { cause }) = &run.publication => cause.clone(),
             (Status::Done, _) => verdict_of(run),
             (Status::Planned, _) => "it is planned, and has not begun".to_owned(),
             _ if run.is_stopped() => "it was stopped".to_owned(),

@@ -39,13 +39,9 @@ pub fn own_changes(run: &Run) -> Vec<Change> {
 /// With those of the earlier runs on its branch, which a merge would bring too.
 fn all_changes(store: &Store, run: &Run) -> Result<Vec<Change>> {
     run.refuse_if_pruned()?;
-    let (mut changes, mut follows) = (own_changes(run), run.follows.clone());
-    while let Some(earlier) = follows.map(|id| store.find_run(Some(&id), &run.workspace)).transpose()?
-        && earlier.copy_name() == run.copy_name()
-        && !earlier.pruned
-    {
-        (changes, follows) = (Change::combine(earlier.changes().iter().chain(&changes)), earlier.follows);
-    }
+    let runs = store.runs_on_branch(run)?;
+    let earlier = runs.iter().filter(|it| it.id != run.id && !it.pruned).flat_map(Run::changes);
+    let mut changes = Change::combine(&earlier.chain(own_changes(run)).collect::<Vec<_>>());
     changes.retain(|change| !change.is_folder());
     Ok(changes)
 }

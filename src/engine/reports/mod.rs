@@ -12,4 +12,4 @@ pub use agenda::{Agenda, AgendaItem};
 pub use changes::{changed_files, file_change};
 pub use overview::{Finished, RunDetails, as_it_stands, diff_of, list_runs, open_questions, true_status, verdict_of};
 pub use publishing::{notify_of_question, publish};
-pub use report::{current_report, late_warnings, report_of, report_path};
+pub use report::{current_report, late_warnings, report_of, report_path, verdict};

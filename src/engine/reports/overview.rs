@@ -16,8 +16,8 @@ use crate::events::{Event, SeenChunk, Spending};
 use crate::path::RelPath;
 use crate::question::{Note, Question};
 use crate::run::{
-    Assumption, Change, CriterionState, Evidence, Fate, Gaps, Goal, PauseReason, Point, Removals, Reviews, Run, Source,
-    Standing, Status, TaskState, TaskStatus, UndoState,
+    Assumption, Change, CriterionState, Evidence, Fate, Gaps, Goal, PauseReason, Point, Publication, Removals, Reviews,
+    Run, Source, Standing, Status, TaskState, TaskStatus, UndoState,
 };
 use crate::store::{Breakdown, RunSummary, Store};
 use crate::text::{listed, title};
@@ -55,6 +55,7 @@ pub struct RunDetails {
     pub needless: bool,
     pub follows: Option<String>,
     pub fate: Option<Fate>,
+    pub publication: Option<Publication>,
     pub undo: Option<UndoState>,
     /// What an undo or a bring-back has left as it was.
     pub left: Vec<RelPath>,
@@ -131,6 +132,7 @@ impl RunDetails {
             needless: run.is_needless(),
             follows: run.follows.clone(),
             fate: run.fate.clone(),
+            publication: run.publication.clone(),
             undo: run.undo_state(),
             left: run.left_by_undo(),
             kept: run.kept.clone(),

@@ -41,6 +41,7 @@ pub fn current_report(store: &Store, run: &Run) -> Result<String> {
     let reason = run.reason.iter().map(|reason| fenced("text", &clip(reason, 1500)));
     let next = match &run.fate {
         Some(fate) => Some(plain(&format!("It was {fate}."))),
+        None if let Some(url) = run.pull_request_url() => Some(format!("Its pull request is <{url}>.")),
         None if run.status == Status::Paused => Some(format!("`loopwright resume {}` goes on with it.", run.id)),
         None => run
             .branch()

@@ -46,6 +46,8 @@ impl WorkArea<'_> {
             }
             let (id, parent) = (state.task.id, tip.as_deref().or(base.as_deref()));
             let words = state.message.clone().unwrap_or_else(|| plain_message(&run, state));
+            // A forge acts on what a commit's message mentions.
+            let words = if run.options.pr.is_some() { crate::forge::defused(&words) } else { words };
             let message = inert(&format!("{words}\n\nLoopwright-Run: {}, task {id}\n", run.id));
             let commit = repository.commit(&self.workspace, parent, &state.changes, &message)?;
             let left_out = commit.left_out.iter().map(|path| Event::Warning {

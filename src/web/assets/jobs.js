@@ -23,13 +23,14 @@ async function runNow({ name }) {
   /** @type {{run: string | null}} */
   const { run } = await request("POST", `/jobs/${encodeURIComponent(name)}/run`);
   if (run) location.hash = `#/runs/${run}`;
-  else notify("Any new file in the inbox becomes a run now.");
+  else notify("It is looking for new work.");
 }
 
 /** @param {Job} job */
 function trigger(job) {
   if (job.kind === "watch") return [el("h3", "caption", "When these change"), el("code", "", job.paths.join(", "))];
   if (job.kind === "inbox") return [el("h3", "caption", "For each file in"), el("code", "", job.folder)];
+  if (job.kind === "forge") return [el("h3", "caption", "For each issue labelled"), el("code", "", job.label)];
   const times = el("ol", "", ...job.next.map((when) => el("li", "", time(when))));
   const isWaiting = job.held_up !== null && job.last?.status === "paused";
   return [

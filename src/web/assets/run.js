@@ -18,13 +18,13 @@ const link = (words, id) => el("a", { href: `#/runs/${id}` }, words);
 
 /** @param {Run} run @param {HTMLElement} obstacle */
 function heading(run, obstacle) {
-  const { status, fate, follows, verdict, reason } = run;
+  const { status, fate, follows, publication, verdict, reason } = run;
   const facts = [run.workspace, run.job, run.model, run.branch ? `branch ${run.branch}` : run.run];
   const isInQueue = run.in_queue && status === "paused" && !run.awaits_answer;
   const isTold =
     reason !== null && !fate && (status === "failed" || run.pause === "budget" || run.pause === "obstacle");
   const [cause = "", ...output] = isTold ? capital(reason).split("\n") : [];
-  const sentences = [verdict, cause, isInQueue && "The daemon will go on with it when the workspace is free."];
+  const sentences = [verdict, cause, publication?.state === "delayed" && capital(publication.cause), isInQueue && "The daemon will go on with it when the workspace is free."];
   return [
     el("div", "row title", el("h1", "grow", run.objective), el("div", "row", ...steering(run, obstacle))),
     el(
@@ -33,6 +33,9 @@ function heading(run, obstacle) {
       statusPill(run),
       time(run.started),
       ...facts.map((fact) => !!fact && el("span", "", fact)),
+      publication?.state === "published" &&
+        /^https?:/.test(publication.url) &&
+        el("a", { href: publication.url, rel: "noreferrer" }, "The pull request"),
       follows !== null && link("The run before", follows),
       fate?.kind === "continued" && link("The follow-up", fate.by),
       fate?.kind === "merged" && el("span", "", `into ${fate.into} as ${fate.commit.slice(0, 10)}`),

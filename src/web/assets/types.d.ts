@@ -117,6 +117,7 @@ interface Run extends Standing {
   instructions: { text: string; taken_up: boolean }[];
   reviews: { rounds: { findings: Finding[] }[] };
   follows: string | null;
+  publication: { state: "published"; url: string } | { state: "delayed"; cause: string } | { state: "clashing" } | null;
   left: string[];
   in_queue: boolean;
   verdict: string;
@@ -202,6 +203,7 @@ type Job = {
   | { kind: "schedule"; cron: string; timezone: string; next: string[] }
   | { kind: "watch"; paths: string[] }
   | { kind: "inbox"; folder: string }
+  | { kind: "forge"; label: string }
 );
 
 type Markup = string | { tag: string; children: Markup[]; href?: string; class?: string; start?: number };
