@@ -13,6 +13,7 @@ import importlib.util
 import inspect
 import io
 import json
+import re
 import runpy
 import signal
 import symtable
@@ -91,7 +92,7 @@ def examine(path: Path, functions: list[Callable[..., object]]) -> None:
 
 
 def observe(work: Callable[[], object]) -> str | None:
-    """A digest of what it returns and prints, unless it does neither."""
+    """What it returns and prints, unless it does neither."""
     printed = io.StringIO()
     signal.setitimer(signal.ITIMER_REAL, 0.2)
     try:
@@ -103,19 +104,31 @@ def observe(work: Callable[[], object]) -> str | None:
         signal.setitimer(signal.ITIMER_REAL, 0)
     shown = f"{result:.9g}" if isinstance(result, float) else repr(result)
     seen = f"{'' if result is None else shown}{printed.getvalue()}"
-    return hashlib.sha256(ascii(seen).encode()).hexdigest()[:6] if seen and " at 0x" not in seen else None
+    return seen if seen and " at 0x" not in seen else None
+
+
+def digests(results: list[str | None]) -> list[str | None]:
+    return [hashlib.sha256(ascii(seen).encode()).hexdigest()[:6] if seen else None for seen in results]
 
 
 def probe(function: Callable[..., object]) -> dict[str, object]:
     parameters = inspect.signature(function).parameters.values()
     required = sum(it.default is it.empty for it in parameters)
     results = [observe(partial(function, *copy.deepcopy(values[:required]))) for values in INPUTS if required]
-    return {"required": required, "optional": len(parameters) - required, "results": results}
+    return {"required": required, "optional": len(parameters) - required, "results": digests(results)}
 
 
 def start(path: Path, arguments: list[str]) -> None:
     sys.argv = [str(path), *arguments]
     runpy.run_path(str(path), run_name="__main__")
+
+
+def probe_script(path: Path) -> dict[str, object]:
+    """How a script words its output is free, so where it gives numbers, only they count."""
+    printed = {argument: observe(partial(start, path, [argument])) for argument in ("7", str(SAMPLE))}
+    found = ([it for it in re.findall(r"-?\d+(?:\.\d+)?", seen or "") if it != given] for given, seen in printed.items())
+    numbers: list[str | None] = [" ".join(f"{float(it):.4g}" for it in each) for each in found]
+    return {"required": 0, "optional": 0, "results": digests(numbers if any(numbers) else list(printed.values()))}
 
 
 def attempt(work: Callable[[], object]) -> None:
@@ -139,8 +152,8 @@ def main(path: Path) -> None:
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     SAMPLE.write_text("one two\nthree\n")
     seen = {function.__name__: probe(function) for function in functions[:8]}
-    starts = [observe(partial(start, path, [argument])) for argument in ("7", str(SAMPLE)) if is_script]
-    seen[""] = {"required": 0, "optional": 0, "results": starts}
+    if is_script:
+        seen[""] = probe_script(path)
     print(f"\n{json.dumps(seen)}", file=sys.__stdout__)
 
 

@@ -109,11 +109,31 @@ fn of_samples_that_behave_alike_the_smallest_lands_and_guesses_do_not() {
     assert!(outcome.exits(0).events_named("attempt_rejected").is_empty());
     assert_eq!(project.read("a.py"), code("n * 2"));
 
-    let guesses: Vec<String> = (1..=8).map(|n| code(&format!("n + {n}"))).collect();
+    let guesses: Vec<String> = (1..=12).map(|n| code(&format!("n + {n}"))).collect();
     let (project, outcome) =
         land("a.py", &code("n"), "Mend twice", &Vec::from_iter(guesses.iter().map(String::as_str)));
     outcome.exits(1).mentions(&["guessing"]);
     assert_eq!(project.read("a.py"), code("n"));
+}
+
+#[test]
+fn scripts_agree_where_only_their_wording_differs() {
+    let script = |words: &str| fenced(&format!("import sys\nprint({words}, len(open(sys.argv[1]).readlines()))"));
+    let project = Project::new();
+    project.model.script("code_writer", ["'Lines:'", "sys.argv[1], 'has'"].map(script));
+    project.run_tasks(&[write_task("lines.py")], &[]).exits(0);
+    assert_eq!(project.model.calls("code_writer"), 2);
+}
+
+#[test]
+fn a_command_that_does_nothing_is_no_answer() {
+    let shorten = with(json!({"description": "Shorten all the .text files"}), "kind", "command");
+    let work = fenced("Path('a.text').write_text('a')");
+    let project = Project::new();
+    project.write("a.text", "abc").model.always("assigner", json!({"agent": "command_executor"}));
+    project.model.script("command_executor", [fenced("pass"), work.clone(), fenced("print('done')"), work]);
+    project.run_tasks(&[shorten], &[]).exits(0);
+    assert_eq!((project.read("a.text").as_str(), project.model.calls("command_executor")), ("a", 4));
 }
 
 #[test]

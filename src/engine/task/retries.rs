@@ -16,6 +16,8 @@ use crate::run::{Purpose, Run, TaskState};
 const MAX_REPEATS: u32 = 3;
 /// A model that failed this often in one way may do better in another.
 const SAMPLES_BEFORE_SWITCH: u32 = 3;
+/// Further samples for when those that passed disagree.
+const TIE_BREAKERS: u32 = 4;
 
 /// Tests that close gaps are worth little of a run's time.
 const GAP_ATTEMPTS: u32 = 2;
@@ -36,7 +38,10 @@ pub struct Retries {
     pub candidates: Candidates,
     may_script_edit: bool,
     repeats: u32,
+    /// How many samples came before this route's.
+    switched_at: u32,
     max_attempts: u32,
+    tie_breakers: u32,
     max_red: usize,
 }
 
@@ -66,6 +71,8 @@ impl Retries {
             missteps,
             may_script_edit: tuning.scripts_edits_of_data && state.task.agent.is_none(),
             repeats: 0,
+            switched_at: 0,
+            tie_breakers: if config.limits.attempts.is_none() { TIE_BREAKERS } else { 0 },
             max_attempts: config.limits.attempts.map_or(usual_attempts, std::num::NonZero::get),
             max_red: if shares_blame { tuning.red_attempts } else { usize::MAX },
         }
@@ -76,7 +83,8 @@ impl Retries {
         let made = self.rejected.len() as u32;
         let red = self.rejected.iter().filter(|(_, rejection)| rejection.is_red()).count();
         let is_futile = self.repeats >= MAX_REPEATS || red >= self.max_red;
-        let is_spent = made >= self.max_attempts || is_futile;
+        let extra = if self.candidates.count() > 1 { self.tie_breakers } else { 0 };
+        let is_spent = made >= self.max_attempts + extra || is_futile;
         if is_spent {
             self.candidates.close();
         }
@@ -114,13 +122,13 @@ impl Retries {
         self.rejected.push((proposed, rejection));
         if let Some(route) = self.other_route() {
             // It is not to blame for the faults of the last.
-            (self.route, self.problem, self.repeats) = (route, None, 0);
+            (self.route, self.problem, self.repeats, self.switched_at) = (route, None, 0, self.samples);
         }
     }
 
     fn other_route(&self) -> Option<Route> {
         let has_candidate = self.rejected.iter().any(|(_, rejection)| matches!(rejection, Rejection::Unconfirmed));
-        let is_stuck = self.samples.is_multiple_of(SAMPLES_BEFORE_SWITCH) && !has_candidate;
+        let is_stuck = self.samples - self.switched_at >= SAMPLES_BEFORE_SWITCH && !has_candidate;
         if let Some((_, Rejection::Misplaced(path))) = self.rejected.last() {
             return Some(Route::Code(Agent::CodeWriter, path.clone()));
         }

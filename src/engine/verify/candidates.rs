@@ -65,6 +65,10 @@ impl Candidates {
         !self.is_open || self.passed.iter().any(|(earlier, _)| earlier == proposal)
     }
 
+    pub fn count(&self) -> usize {
+        self.passed.len()
+    }
+
     /// Of two that agree, the smaller change is chosen.
     pub fn add(&mut self, proposal: Proposal, behaviour: Behaviour) {
         match self.passed.iter().find(|(_, earlier)| earlier.digest == behaviour.digest) {

@@ -182,6 +182,10 @@ impl Gate<'_> {
                 let is_proven = state.task.check.is_some()
                     || accepted.gain.is_some()
                     || (accepted.check.is_some() && run.baseline.as_ref().is_some_and(|check| !check.passed));
+                let is_idle = attempt.changes().is_empty() && accepted.output.is_none();
+                if is_idle && !is_proven && self.strategy.tuning().needs_smoke_tests && must_end_green(&run) {
+                    return refused("it changed nothing and printed nothing".to_owned());
+                }
                 match if is_proven { None } else { self.doubt(attempt, &run, state, proposal, candidates)? } {
                     None => self.accept(attempt, id, accepted).map(|()| None),
                     doubt => Ok(doubt),
@@ -211,6 +215,9 @@ impl Gate<'_> {
             Ok(observed) => observed,
             Err(setback) => return Ok(Some(Rejection::Refused(setback.refusal()?))),
         };
+        if changes.is_empty() && candidates.count() > 0 {
+            return Ok(Some(Rejection::Refused("it changed nothing".to_owned())));
+        }
         let is_saved = !Change::entries(&changes).any(|entry| matches!(entry, Entry::Unsaved(_)));
         if !must_end_green(run)
             || candidates.admits(proposal)
