@@ -51,7 +51,8 @@ impl Client {
             request = request.header(header::IF_NONE_MATCH, tag);
         }
         let response = self.exchange(request, url)?;
-        if let Some(cached) = cached.filter(|_| response.status == StatusCode::NOT_MODIFIED) {
+        if let Some(mut cached) = cached.filter(|_| response.status == StatusCode::NOT_MODIFIED) {
+            cached.headers.extend(response.headers);
             return Ok(cached);
         }
         if method == Method::GET && response.status.is_success() && response.headers.contains_key(header::ETAG) {
@@ -104,9 +105,9 @@ impl Client {
             let mut body: Value = response.json(&url)?;
             let list = if let Some(key) = key { body.get_mut(key) } else { Some(&mut body) };
             let found = list.and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
-            let has_progressed = !found.is_empty();
+            let count = found.len();
             items.extend(found);
-            match response.next_page(&url, page, items.len()).filter(|_| has_progressed) {
+            match response.next_page(&url, page, count, items.len()).filter(|_| count > 0) {
                 Some(next) => url = next,
                 None => return serde_json::from_value(items.into()).map_err(|cause| unreadable(&url, &cause)),
             }
@@ -160,10 +161,12 @@ impl Response {
     }
 
     /// A link to another origin is not followed, since the token would go there; a proxy may be all that it means.
-    fn next_page(&self, url: &Url, page: usize, so_far: usize) -> Option<Url> {
+    fn next_page(&self, url: &Url, page: usize, count: usize, so_far: usize) -> Option<Url> {
         let link = self.header("link").and_then(|links| pattern!(r#"<([^>]+)>;\s*rel="next""#).captures(links));
         let total = self.header("x-total-count").and_then(|count| count.parse::<usize>().ok());
-        if link.is_none() && total.is_none_or(|total| so_far >= total) {
+        // A full page counts as unchanged even when another has come after it.
+        let is_full = url.query_pairs().any(|(name, size)| name == "per_page" && size == count.to_string());
+        if link.is_none() && !is_full && total.is_none_or(|total| so_far >= total) {
             return None;
         }
         link.and_then(|link| url.join(&link[1]).ok()).filter(|next| next.origin() == url.origin()).or_else(|| {

@@ -35,6 +35,7 @@ mod endpoints;
 mod environment;
 mod feedback;
 mod file_bytes;
+mod forge;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod gaps;

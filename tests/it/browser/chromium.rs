@@ -1,6 +1,6 @@
 //! Chromium, driven through chromedriver.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
@@ -39,9 +39,7 @@ impl Chromium {
         let mut command = Command::new("chromedriver");
         command.arg("--port=0").env("HOME", home.path()).env("TMPDIR", home.path()).process_group(0);
         let Ok(process) = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn() else {
-            assert!(std::env::var_os("CI").is_none(), "chromedriver is not installed");
-            // The harness would capture `eprintln!`.
-            std::io::stderr().write_all(b"skipped a test of the page: install chromium and chromium-driver\n").unwrap();
+            skip_for_want_of("chromium and chromium-driver");
             return None;
         };
         let mut driver = Driver { process, home };

@@ -21,7 +21,7 @@ pub use confinement::{Backend, each_confinement};
 pub use endpoint::Request;
 pub use forms::*;
 pub use hold::Hold;
-pub use http::serve_http;
+pub use http::{Received, serve_http};
 pub use outcome::{Outcome, Running};
 pub use project::{Profile, Project, each_profile};
 pub use python::python_with;
@@ -29,7 +29,7 @@ pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::Server;
 pub use terminal::Terminal;
-pub use web::{Response, Web};
+pub use web::{Response, Web, exchange};
 pub use wire::Api;
 
 pub const ONE_ATTEMPT: [&str; 2] = ["--set", "limits.attempts=1"];
@@ -47,6 +47,13 @@ pub fn wait_for<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
         assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
+}
+
+/// For a test that lacks a program. Only CI takes that as a failure.
+pub fn skip_for_want_of(what: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{what} is not installed");
+    // The harness would capture `eprintln!`.
+    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped a test: install {what}\n").as_bytes()).unwrap();
 }
 
 /// Ignores case, so that a test pins a word and not its place in a sentence.

@@ -72,40 +72,45 @@ impl Web {
     pub fn follow(&self, path: &str, headers: &[(&str, &str)]) -> Feed {
         let token = format!("Bearer {}", self.token);
         let headers = [&[("Authorization", &*token)], headers].concat();
-        let (head, reader) = self.open("GET", &format!("/api{path}"), &headers, b"");
+        let (head, reader) = open(self.port, "GET", &format!("/api{path}"), &headers, b"");
         assert_mentions(&head, &[" 200 ", "text/event-stream"]);
         Feed(reader)
     }
 
     /// Sends no token, and `target` is the whole path.
     pub fn raw(&self, method: &str, target: &str, headers: &[(&str, &str)], body: &[u8]) -> Response {
-        let (head, mut reader) = self.open(method, target, headers, body);
-        let mut body = Vec::new();
-        // A server that has refused a body may reset the connection after its answer.
-        let _ = reader.read_to_end(&mut body);
-        Response { status: head[9..12].parse().unwrap(), head, body: String::from_utf8(body).unwrap() }
+        exchange(self.port, method, target, headers, body)
     }
+}
 
-    /// HTTP/1.0 has no chunks to decode.
-    fn open(
-        &self,
-        method: &str,
-        target: &str,
-        headers: &[(&str, &str)],
-        body: &[u8],
-    ) -> (String, BufReader<TcpStream>) {
-        let mut request = format!("{method} {target} HTTP/1.0\r\nContent-Length: {}\r\n", body.len());
-        if headers.iter().all(|(name, _)| *name != "Host") {
-            request += &format!("Host: 127.0.0.1:{}\r\n", self.port);
-        }
-        request.extend(headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
-        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let _ = stream.write_all(&[request.as_bytes(), b"\r\n", body].concat());
-        let (mut reader, mut head) = (BufReader::new(stream), String::new());
-        while reader.read_line(&mut head).unwrap() > 2 {}
-        (head.to_lowercase(), reader)
+/// One request to a server on loopback.
+pub fn exchange(port: u16, method: &str, target: &str, headers: &[(&str, &str)], body: &[u8]) -> Response {
+    let (head, mut reader) = open(port, method, target, headers, body);
+    let mut body = Vec::new();
+    // A server that has refused a body may reset the connection after its answer.
+    let _ = reader.read_to_end(&mut body);
+    Response { status: head[9..12].parse().unwrap(), head, body: String::from_utf8(body).unwrap() }
+}
+
+/// HTTP/1.0 has no chunks to decode.
+fn open(
+    port: u16,
+    method: &str,
+    target: &str,
+    headers: &[(&str, &str)],
+    body: &[u8],
+) -> (String, BufReader<TcpStream>) {
+    let mut request = format!("{method} {target} HTTP/1.0\r\nContent-Length: {}\r\n", body.len());
+    if headers.iter().all(|(name, _)| *name != "Host") {
+        request += &format!("Host: 127.0.0.1:{}\r\n", port);
     }
+    request.extend(headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
+    let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    let _ = stream.write_all(&[request.as_bytes(), b"\r\n", body].concat());
+    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    while reader.read_line(&mut head).unwrap() > 2 {}
+    (head.to_lowercase(), reader)
 }
 
 impl Response {
