@@ -26,6 +26,7 @@ from types import ModuleType
 
 FAULTS = (NameError, TypeError, AttributeError, ImportError, SyntaxError, RecursionError)
 ROOT = Path.cwd()
+STANDARD_LIBRARY = str(Path(inspect.__file__).parent)
 INPUTS = ((7, 2, 5), (0, 0, 0), ("Ab cd", "b", "c"), ([3, 1, 2, 3], 2, 1))
 SAMPLE = Path("loopwright-sample.txt")
 
@@ -94,13 +95,16 @@ def examine(path: Path, functions: list[Callable[..., object]]) -> None:
 def observe(work: Callable[[], object]) -> str | None:
     """What it returns and prints, unless it does neither."""
     printed = io.StringIO()
-    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    # A busy machine must not look like an endless loop.
+    signal.setitimer(signal.ITIMER_PROF, 0.2)
+    signal.setitimer(signal.ITIMER_REAL, 1)
     try:
         with contextlib.redirect_stdout(printed):
             result = work()
     except BaseException:
         return None
     finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
     shown = f"{result:.9g}" if isinstance(result, float) else repr(result)
     seen = f"{'' if result is None else shown}{printed.getvalue()}"
@@ -137,7 +141,8 @@ def attempt(work: Callable[[], object]) -> None:
     except BaseException as error:
         frames = traceback.extract_tb(error.__traceback__)
         is_foreign = isinstance(error, ModuleNotFoundError) or "'NoneType'" in str(error)
-        if isinstance(error, FAULTS) and not is_foreign and "site-packages" not in frames[-1].filename:
+        is_misuse_of_library = type(error) is ValueError and frames[-1].filename.startswith(STANDARD_LIBRARY)
+        if (isinstance(error, FAULTS) or is_misuse_of_library) and not is_foreign and "site-packages" not in frames[-1].filename:
             print(f"\n{type(error).__name__}: {error}".replace(f"{ROOT}/", ""), file=sys.__stdout__)
             sys.exit(1)
 
@@ -149,7 +154,8 @@ def main(path: Path) -> None:
     is_script = not (path.parent / "__init__.py").exists()
     if is_script and b"__main__" in path.read_bytes():
         attempt(lambda: start(path, []))
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    for alarm in (signal.SIGALRM, signal.SIGPROF):
+        signal.signal(alarm, signal.default_int_handler)
     SAMPLE.write_text("one two\nthree\n")
     seen = {function.__name__: probe(function) for function in functions[:8]}
     if is_script:

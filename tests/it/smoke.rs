@@ -13,6 +13,7 @@ fn a_change_that_breaks_its_file_or_a_caller_is_drawn_again() {
         ("price.py", price, "(amount):", "(amount, percent):", "(amount, percent=10):", "missing a required argument"),
         ("price.py", price, "def discount(", "def rebate(", "def discount( ", "ImportError"),
         ("price.py", price, "return amount", "return amount\nX = 'a' + 1", "return amount * 1", "TypeError"),
+        ("b.py", "import time\n", "time", "time\ntime.strptime('', '%Q')", "time, os", "ValueError"),
         ("a.mjs", "export const a = 1;\n", "= 1;", "= 1;\nexport default a();", "= 2;", "TypeError"),
         ("Makefile", "all:\n\ttrue\n", "all:", "clean:\n    true\nall:", "clean:\n\ttrue\nall:", "separator"),
     ];
