@@ -8,6 +8,7 @@ pub mod code;
 pub mod command;
 pub mod committer;
 pub mod critic;
+pub mod delegate;
 pub mod feedback;
 pub mod file_manager;
 pub mod installer;

@@ -34,6 +34,7 @@ const BUILT_IN: &[(&str, &str)] = templates![
     "task",
     "guide",
     "worker",
+    "delegate",
     "chat",
     "critic",
     "refiner",

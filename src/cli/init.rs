@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Common, output};
 use crate::config::{Draft, Overrides, Standing, user_file};
 use crate::error::{Error, IoContext, Result};
-use crate::model::{LocalServer, find_local_server};
+use crate::model::{LocalServer, find_local_server, installed_agents};
 
 #[derive(Args)]
 pub struct Init {
@@ -23,8 +23,13 @@ impl Init {
     pub fn execute(&self, common: &Common) -> Result<()> {
         let file = if self.user { prepare_user_file()? } else { common.settings_file().to_owned() };
         let server = if file.exists() { None } else { find_local_server(common.model.as_deref()) };
-        let is_taken = server.as_ref().is_some_and(|server| self.yes || (!common.json && is_wanted(server)));
-        let text = settings(common, server.as_ref(), is_taken);
+        let is_taken = common.agent.is_none()
+            && server.as_ref().is_some_and(|server| self.yes || (!common.json && is_wanted(server)));
+        let agents = installed_agents(&std::env::current_dir().cannot("find the current folder")?.join("workspace"));
+        let mut text = settings(common, server.as_ref().filter(|_| common.agent.is_none()), is_taken);
+        if let Some(agent) = &common.agent {
+            text = text.replacen("# agent = \"claude\"", &format!("agent = {}", toml::Value::from(agent.as_str())), 1);
+        }
         let written = std::fs::File::create_new(&file).and_then(|mut created| created.write_all(text.as_bytes()));
         written.map_err(|cause| {
             Error::usage(format!("cannot create {}: {cause}", file.display()))
@@ -35,7 +40,8 @@ impl Init {
         }
         if common.json {
             let server = server.map(|it| json!({"base_url": it.url.as_str(), "name": it.model, "used": is_taken}));
-            output::print_json(&json!({"config": file, "server": server}));
+            let agents: Vec<_> = agents.iter().map(|(name, ready, _)| json!({"name": name, "ready": ready})).collect();
+            output::print_json(&json!({"config": file, "server": server, "agents": agents}));
             return Ok(());
         }
         if let Some(LocalServer { url, model }) = server {
@@ -44,6 +50,7 @@ impl Init {
                 false => format!("Found {model} at {url}. To use it, uncomment `base_url` and `name` under [model]."),
             });
         }
+        agents.iter().for_each(|(name, _, standing)| output::print(&format!("The agent {name} {standing}.")));
         output::print(&format!("Wrote {}. `loopwright config check` tests your edits to it.", file.display()));
         Ok(())
     }

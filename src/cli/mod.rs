@@ -168,6 +168,9 @@ struct Common {
     /// An OpenAI-compatible endpoint
     #[arg(long, global = true, value_name = "URL")]
     base_url: Option<String>,
+    /// A coding agent in the place of a model: claude, codex, qwen, or a command
+    #[arg(long, global = true, value_name = "NAME", conflicts_with_all = ["model", "base_url"])]
+    agent: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -182,6 +185,7 @@ impl Common {
             set: self.set.clone(),
             model: self.model.clone(),
             base_url: self.base_url.clone(),
+            agent: self.agent.clone(),
             is_borrowed: false,
         }
     }

@@ -25,7 +25,7 @@ pub struct Service {
 impl Service {
     pub fn new(settings: &Settings, json: bool) -> Result<Self> {
         let overrides = &settings.overrides;
-        if !overrides.set.is_empty() || overrides.base_url.is_some() {
+        if !overrides.set.is_empty() || overrides.base_url.is_some() || overrides.agent.is_some() {
             return Err(Error::usage(
                 "--set and --base-url are not written to a service file, as they may hold secrets",
             )

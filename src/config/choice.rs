@@ -39,6 +39,7 @@ pub struct Capabilities {
 pub enum Source {
     Endpoint { url: Url, key: Option<ApiKey> },
     Embedded,
+    Agent(std::sync::Arc<super::OutsideAgent>),
 }
 
 #[derive(Debug, Clone)]
@@ -59,9 +60,14 @@ impl ModelChoice {
         Self { name, source, origin, api: Api::Chat, is_api_certain: false, provider: None, capabilities, config }
     }
 
+    pub fn is_agent(&self) -> bool {
+        matches!(self.source, Source::Agent(_))
+    }
+
     /// With the reason, in words.
     pub fn profile(&self) -> (Profile, String) {
         let (profile, reason) = match (self.config.profile, &self.source, self.capabilities.window) {
+            (_, Source::Agent(_), _) => (Profile::Large, "as an agent"),
             (ProfileChoice::Small, ..) => (Profile::Small, "as configured"),
             (ProfileChoice::Large, ..) => (Profile::Large, "as configured"),
             (_, Source::Embedded, _) => (Profile::Small, "as the embedded model"),
@@ -77,6 +83,8 @@ impl ModelChoice {
         let known = self.config.context_tokens.into_iter().chain(self.capabilities.window).min();
         known.unwrap_or_else(|| match self.profile().0 {
             Profile::Small => 4096,
+            // It reads for itself, and a plain command's prompt has to fit in one argument.
+            _ if self.is_agent() => 40_000,
             Profile::Large => 100_000,
         })
     }
@@ -114,6 +122,7 @@ impl std::fmt::Display for ModelChoice {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.source.url() {
             Some(url) => write!(formatter, "{} at {url} (from {})", self.name, self.origin),
+            None if self.is_agent() => write!(formatter, "the agent {} (from {})", self.name, self.origin),
             None => write!(formatter, "{}, embedded ({})", self.name, self.origin),
         }
     }

@@ -83,7 +83,7 @@ impl Settings {
                 Source::Endpoint { url: parse_url(url, TABLE)?, key }
             }
             (EmbeddingsSource::Endpoint, None) => match &self.model_set()?.lead().choice.source {
-                Source::Embedded => {
+                Source::Embedded | Source::Agent(_) => {
                     return Err(Error::usage("no endpoint is configured").hint(format!("set `base_url` under {TABLE}")));
                 }
                 own => own.clone(),

@@ -39,7 +39,13 @@ impl ModelChoice {
 
 impl Settings {
     pub fn model(&self) -> Result<ModelChoice> {
-        let offers = self.offers();
+        let (offers, own) = (self.offers(), &self.config.model);
+        let is_overruled = self.overrides.model.is_some() || offers[..2].iter().any(|offer| offer.url.is_some());
+        match (&self.overrides.agent, &own.agent) {
+            (Some(agent), _) => return self.outside_agent(agent, "--agent", own),
+            (_, Some(agent)) if !is_overruled => return self.outside_agent(agent, "agent.toml", own),
+            _ => {}
+        }
         let named = offers.iter().find_map(|offer| Some((offer, offer.url.as_ref()?)));
         if let Some((chosen, url)) = named {
             return self.at_named_endpoint(&offers, url, chosen.origin);
@@ -109,7 +115,8 @@ impl Settings {
 
     /// A provider's key does not count: it may be set for other programs, or for one of the named models.
     pub(super) fn names_default_model(&self) -> bool {
-        self.offers().iter().any(|offer| offer.url.is_some() || offer.name.is_some())
+        let names_agent = self.overrides.agent.is_some() || self.config.model.agent.is_some();
+        names_agent || self.offers().iter().any(|offer| offer.url.is_some() || offer.name.is_some())
     }
 
     fn offers(&self) -> [Offer; 3] {
@@ -156,14 +163,20 @@ impl Settings {
         let keys = self.config.models.values().chain([&self.config.model]).flat_map(|model| &model.api_key_env);
         let keys = keys.chain(&self.config.embeddings.api_key_env).map(String::as_str);
         let tokens = [super::GITHUB_TOKENS, super::GITHUB_ENTERPRISE_TOKENS, super::GITEA_TOKENS].concat();
-        for name in keys.chain(["LLM_API_KEY"]).chain(tokens).chain(PROVIDERS.map(|provider| provider.key_variable)) {
+        for name in keys
+            .chain(["LLM_API_KEY"])
+            .chain(tokens)
+            .chain(super::outside_agent::agent_keys().map(|key| -> &str { key }))
+            .chain(PROVIDERS.map(|provider| provider.key_variable))
+        {
             secrets.insist(Mask::of_credential(name, &self.environment.non_empty(name).unwrap_or_default()));
         }
         for name in PROVIDERS.map(|provider| provider.url_variable).into_iter().chain(["LLM_BASE_URL"]) {
             let url = self.environment.non_empty(name).unwrap_or_default();
             secrets.suppose(Mask::of_variable(name, &url, Presumed::SecretIfRandom));
         }
-        for name in &self.config.sandbox.env {
+        let of_agents = self.config.models.values().chain([&self.config.model]).flat_map(|model| &model.agent_env);
+        for name in self.config.sandbox.env.iter().chain(of_agents) {
             secrets.suppose(Mask::of_variable(name, &self.environment.get(name).unwrap_or_default(), Presumed::Secret));
         }
         for (name, value) in &self.environment.dotenv {

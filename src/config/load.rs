@@ -22,6 +22,7 @@ pub struct Overrides {
     pub set: Vec<String>,
     pub model: Option<String>,
     pub base_url: Option<String>,
+    pub agent: Option<String>,
     /// The settings file is another project's, so its `check`, `setup` and `allow_edit` do not apply.
     pub is_borrowed: bool,
 }
@@ -33,6 +34,7 @@ impl Overrides {
             Some(file) if self.config.is_none() && file.exists() => (Some(file), earlier.standing),
             _ => (self.config, self.standing),
         };
+        let names_model = self.model.is_some() || self.base_url.is_some();
         Overrides {
             config,
             standing,
@@ -40,6 +42,7 @@ impl Overrides {
             set: [earlier.set, self.set].concat(),
             model: self.model.or(earlier.model),
             base_url: self.base_url.or(earlier.base_url),
+            agent: self.agent.or(earlier.agent.filter(|_| !names_model)),
             is_borrowed: self.is_borrowed || earlier.is_borrowed,
         }
     }

@@ -42,6 +42,8 @@ impl Config {
         paths.extend(self.sandbox.read.iter_mut().map(|path| ("sandbox.read", path)));
         paths.extend(self.sandbox.write.iter_mut().map(|path| ("sandbox.write", path)));
         paths.extend(self.mcp.values_mut().flat_map(|server| server.paths_mut()).map(|path| ("mcp", path)));
+        let models = self.models.values_mut().chain([&mut self.model]);
+        paths.extend(models.flat_map(|model| &mut model.agent_folders).map(|path| ("agent_folders", path)));
         let Self { schedule, watch, inbox, forge, .. } = self;
         for (key, jobs) in [("schedule", schedule), ("watch", watch), ("inbox", inbox), ("forge", forge)] {
             let named = jobs.iter_mut().flat_map(|job| job.workspace.iter_mut().chain(&mut job.folder));

@@ -16,6 +16,7 @@ mod mcp;
 mod memory;
 mod model_set;
 mod notifications;
+mod outside_agent;
 mod planning;
 mod providers;
 mod questions;
@@ -52,6 +53,7 @@ pub use mcp::McpServer;
 pub use memory::MemoryConfig;
 pub use model_set::{ModelSet, NamedModel};
 pub use notifications::{NotifyConfig, Occasion};
+pub use outside_agent::{OutsideAgent, PRESETS, PROMPT_PLACE};
 pub use planning::PlanningConfig;
 pub use providers::{DEEPSEEK, Provider};
 pub use questions::{Fallback, QuestionRules};
@@ -111,6 +113,11 @@ pub struct ModelConfig {
     pub base_url: Option<String>,
     pub name: Option<String>,
     pub api_key_env: Option<String>,
+    /// A preset's name or a command, in the place of an endpoint.
+    pub agent: Option<String>,
+    pub agent_hosts: Vec<Service>,
+    pub agent_folders: Vec<PathBuf>,
+    pub agent_env: Vec<String>,
     pub api: Option<Api>,
     pub effort: Option<Effort>,
     /// Laid over the body of every request.
@@ -136,6 +143,10 @@ impl Default for ModelConfig {
             base_url: None,
             name: None,
             api_key_env: None,
+            agent: None,
+            agent_hosts: Vec::new(),
+            agent_folders: Vec::new(),
+            agent_env: Vec::new(),
             api: None,
             effort: None,
             extra_body: serde_json::Map::new(),

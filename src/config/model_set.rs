@@ -25,7 +25,9 @@ pub struct ModelSet {
 impl Settings {
     pub fn model_set(&self) -> Result<ModelSet> {
         let models: Vec<NamedModel> = self.each_model().into_iter().map(|(_, model)| model).collect::<Result<_>>()?;
-        self.config.routing.validate(&models)?;
+        if self.overrides.agent.is_none() {
+            self.config.routing.validate(&models)?;
+        }
         let lead = self.config.routing.prefer(&models, "code_writer", None, 0).order[0];
         let mut model_set = ModelSet { models, lead, configured_profile: self.config.model.profile };
         if let Some(name) = self.overrides.model.as_ref().filter(|_| !self.has_default_model()) {
@@ -37,7 +39,12 @@ impl Settings {
     /// By label. A fault in one does not hide the others.
     pub fn each_model(&self) -> Vec<(&str, Result<NamedModel>)> {
         let default = self.has_default_model().then(|| (DEFAULT_LABEL, self.model()));
-        let named = self.config.models.iter().map(|(label, config)| (label.as_str(), self.named_model(label, config)));
+        let named = self
+            .config
+            .models
+            .iter()
+            .filter(|_| self.overrides.agent.is_none())
+            .map(|(label, config)| (label.as_str(), self.named_model(label, config)));
         let labelled = |label: &str, choice: ModelChoice| NamedModel {
             label: label.to_owned(),
             tier: choice.config.tier.or(Tier::named(label)).unwrap_or(Tier::Balanced),
@@ -61,6 +68,7 @@ impl Settings {
         let table = format!("[models.{label}]");
         let name = config.name.as_deref().unwrap_or_default();
         match (&config.base_url, Provider::named_in(name)) {
+            _ if let Some(agent) = &config.agent => self.outside_agent(agent, "agent.toml", config),
             (Some(url), _) if !name.trim().is_empty() => {
                 let key = config.api_key_env.as_deref().map(|variable| self.api_key(variable)).transpose()?;
                 Ok(ModelChoice::at(&BaseUrl::parse(url, &table)?, None, name, key, "agent.toml", config.clone()))
@@ -102,6 +110,7 @@ impl ModelSet {
         let NamedModel { label, choice, .. } = self.lead();
         let (profile, reason) = choice.profile();
         match self.configured_profile {
+            _ if choice.is_agent() => (profile, reason),
             ProfileChoice::Small => (Profile::Small, "as configured".to_owned()),
             ProfileChoice::Large => (Profile::Large, "as configured".to_owned()),
             ProfileChoice::Auto if self.models.len() == 1 => (profile, reason),

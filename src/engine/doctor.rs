@@ -78,6 +78,9 @@ impl Doctor {
         let mut findings =
             vec![Finding::new("sandbox", self.examine_sandbox()), Finding::new("git", Ok(self.examine_git()))];
         findings.extend(self.examine_models());
+        let agents = crate::model::installed_agents(self.locked.workspace.root());
+        findings
+            .extend(agents.into_iter().map(|(name, _, standing)| Finding::new(format!("agent {name}"), Ok(standing))));
         findings.push(Finding::new("check", self.examine_check()));
         findings.extend(self.examine_servers());
         findings

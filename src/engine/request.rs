@@ -1,7 +1,8 @@
 //! A run as it is asked for. It can wait in the queue before anything is read or locked.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::pull_request::MARK;
 use super::reports::publish;
 use super::research::question_of;
 use super::succession::predecessor;
@@ -10,6 +11,7 @@ use crate::checklist::{Agent, Checklist};
 use crate::config::{Settings, globs, state_folder};
 use crate::error::{Error, IoContext, Kind, Result};
 use crate::events::Event;
+use crate::forge::Forge;
 use crate::run::{Options, Run, Status, Unstarted};
 use crate::store::{Cause, Store};
 
@@ -36,6 +38,21 @@ pub enum Follows {
 }
 
 impl NewRun {
+    /// Puts the issue and its comments before any objective that was given.
+    pub fn take_issue(&mut self, settings: &Settings, workspace: &Path, number: u64) -> Result<()> {
+        let forge = Forge::connect(settings, workspace)?;
+        let issue = forge.issue(number)?.filter(|issue| issue.pull_request.is_none()).ok_or_else(|| {
+            Error::usage(format!("{} has no issue {number}", forge.address()))
+                .hint("name an issue, and no pull request")
+        })?;
+        let comments = forge.comments(number)?;
+        let of_people: Vec<_> = comments.iter().filter(|comment| !comment.body.starts_with(MARK)).collect();
+        self.objective =
+            format!("{}\n\n{}", forge.objective_of(&issue, &of_people, chrono::Utc::now())?, self.objective);
+        self.options.pr.iter_mut().for_each(|pr| (pr.issue, pr.title) = (Some(number), Some(issue.title.clone())));
+        Ok(())
+    }
+
     pub fn into_run(self, settings: &Settings, workspace: PathBuf) -> Result<Run> {
         let Self { objective, checklist, check, follows, mut options } = self;
         let (continues, resolves) = (follows.is_some(), matches!(follows, Some(Follows::Merge(_))));

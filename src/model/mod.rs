@@ -1,5 +1,6 @@
 //! The only way to a language model: one small interface, whatever stands behind it.
 
+mod agent;
 mod backoff;
 mod discovery;
 #[cfg(feature = "embedded")]
@@ -16,6 +17,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+pub use self::agent::{Activity, AgentModel, Venue, Wish, installed_agents};
 pub use self::backoff::backoff;
 pub use self::discovery::discover;
 pub use self::embeddings::Embeddings;
@@ -40,6 +42,7 @@ pub trait Model: Send + Sync {
 
 pub fn connect(choice: &ModelChoice, cancel: CancellationToken) -> Result<Box<dyn Model>> {
     match &choice.source {
+        Source::Agent(agent) => Ok(Box::new(AgentModel::new(agent, choice, cancel)?)),
         Source::Endpoint { url, key } => Ok(Box::new(http::Endpoint::new(choice, url, key.as_ref(), cancel)?)),
         #[cfg(feature = "embedded")]
         Source::Embedded => Ok(Box::new(embedded::Embedded::new(choice, cancel)?)),
@@ -156,13 +159,19 @@ pub struct Reply {
     pub usage: TokenUsage,
 }
 
-pub trait Listener {
+pub trait Listener: Send {
     /// Hears the reply so far whenever it grows. `Break` says that it is whole already.
     fn text(&mut self, _so_far: &str) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
     fn waiting(&mut self, _reason: &str, _delay: Duration) {}
     fn warning(&mut self, _message: &str) {}
+    /// An outside agent has used one of its own tools.
+    fn acted(&mut self, _activity: Activity) {}
+    /// Asked now and then during an outside agent's turn, which an error ends.
+    fn may_go_on(&mut self) -> Result<()> {
+        Ok(())
+    }
     #[cfg_attr(not(feature = "embedded"), expect(dead_code, reason = "only the embedded model has anything to fetch"))]
     fn progress(&mut self, _activity: &str, _done_bytes: u64, _total_bytes: u64) {}
 }

@@ -16,6 +16,7 @@ use crate::workspace::Workspace;
 const TUNING: Tuning = Tuning {
     small_prompts: false,
     calls_tools: true,
+    delegates: false,
     lean_prompts: false,
     brief_plans: false,
     tells_questions: true,
@@ -54,11 +55,22 @@ const TUNING: Tuning = Tuning {
     reply_tokens: ReplyTokens::alike(32_000),
 };
 
-pub struct Large;
+pub struct Large(&'static Tuning);
+
+pub static LARGE: Large = Large(&TUNING);
+
+/// For an outside agent, each of whose turns counts against the user's plan.
+pub static DELEGATING: Large = Large(&Tuning {
+    delegates: true,
+    writes_tests_first: false,
+    writes_commit_messages: false,
+    critique_rounds: 0,
+    ..TUNING
+});
 
 impl Strategy for Large {
     fn tuning(&self) -> &'static Tuning {
-        &TUNING
+        self.0
     }
 
     fn trim_plan(&self, _: &mut Checklist, _: &Workspace, _: &Run, _: &Protection, _: bool) -> Removed {

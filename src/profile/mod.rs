@@ -6,6 +6,7 @@ mod tuning;
 
 use std::collections::BTreeSet;
 
+pub use large::DELEGATING;
 pub use tuning::{ReplyTokens, Shown, Tuning};
 
 use crate::checklist::{Agent, Checklist, Task, WorkKind};
@@ -41,7 +42,7 @@ pub enum Miss {
 pub fn strategy_for(profile: Profile) -> &'static dyn Strategy {
     match profile {
         Profile::Small => &small::Small,
-        Profile::Large => &large::Large,
+        Profile::Large => &large::LARGE,
     }
 }
 

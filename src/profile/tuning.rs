@@ -5,6 +5,8 @@ pub struct Tuning {
     /// The prompts' variable `small`.
     pub small_prompts: bool,
     pub calls_tools: bool,
+    /// It has tools of its own, and is handed each task whole.
+    pub delegates: bool,
     /// It tends to copy whatever it is shown, so it is shown only what it needs.
     pub lean_prompts: bool,
     /// Its plans hold only a file and a description for each task.

@@ -20,7 +20,7 @@ const PLACES: [(&str, &str); 11] = [
     ("GOMODCACHE", "go"),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Caches(Option<PathBuf>);
 
 impl Caches {

@@ -1,5 +1,6 @@
 //! The only way to run a command: confined, with a clean environment and limits.
 
+mod agent;
 mod backend;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
@@ -17,6 +18,7 @@ mod outside;
 mod pins;
 mod policy;
 mod process;
+mod proxy;
 mod registries;
 #[cfg(target_os = "linux")]
 mod relay;
@@ -35,6 +37,7 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+pub use self::agent::find_agent;
 use self::backend::Backend;
 pub use self::backend::find_program;
 use self::caches::Caches;
@@ -61,7 +64,12 @@ pub struct Sandbox {
     is_waived: AtomicBool,
     config: SandboxConfig,
     workspace: PathBuf,
+    is_workspace_writable: bool,
     state_folder: PathBuf,
+    /// Those of outside agents, which no command may read.
+    logins: Vec<PathBuf>,
+    /// Read-only, though they lie in a writable folder.
+    pinned: Vec<PathBuf>,
     /// The commands' own home and temporary folder.
     scratch: Scratch,
     caches: Caches,
@@ -93,6 +101,8 @@ pub struct Job<'a> {
     pub has_input: bool,
     /// Done in place of the script, so that the work of a [`Resident`] passes the same guards as a command.
     pub stand_in: Option<StandIn<'a>>,
+    /// The stand-in starts its program anew, and passes [`Self::tracing`] on.
+    pub is_traceable: bool,
 }
 
 type StandIn<'a> = &'a (dyn Fn(&Job) -> Result<Outcome> + Sync);
@@ -155,12 +165,17 @@ impl Outcome {
 
 impl Sandbox {
     pub fn new(settings: &Settings, workspace: &Path, state_folder: &Path) -> Result<Self> {
-        let config = settings.config.sandbox.clone();
+        let config = &settings.config.sandbox;
+        let passed =
+            config.env.iter().filter_map(|name| Some((name.clone(), settings.environment.get(name)?))).collect();
+        Ok(Self { passed, logins: settings.agent_logins(), ..Self::of(config.clone(), workspace, state_folder)? })
+    }
+
+    /// It passes on none of the user's variables.
+    pub fn of(config: SandboxConfig, workspace: &Path, state_folder: &Path) -> Result<Self> {
         config.validate()?;
         let backend = Backend::choose(&config, workspace);
         backend.iter().try_for_each(|backend| backend.check_services(&config))?;
-        let passed =
-            config.env.iter().filter_map(|name| Some((name.clone(), settings.environment.get(name)?))).collect();
         let scratch = Scratch::new().cannot("create a temporary folder")?;
         let environment = policy::prepare_environment(scratch.path()).cannot("prepare the commands' home folder")?;
         Ok(Self {
@@ -168,11 +183,14 @@ impl Sandbox {
             is_waived: AtomicBool::new(false),
             config,
             workspace: workspace.to_owned(),
+            is_workspace_writable: true,
             state_folder: state_folder.to_owned(),
+            logins: Vec::new(),
+            pinned: Vec::new(),
             scratch,
             caches: Caches::of(workspace),
             environment,
-            passed,
+            passed: Vec::new(),
             told: Default::default(),
         })
     }

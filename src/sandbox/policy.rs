@@ -126,7 +126,8 @@ impl Sandbox {
             // A command or a clone could have put a link there, as at `.venv/lib`.
             .filter(|path| !home.starts_with(path) && !path.starts_with(&self.workspace))
             .chain(pins::files(&self.workspace))
-            .chain(self.readable_outside(job));
+            .chain(self.readable_outside(job))
+            .chain((!self.is_workspace_writable).then(|| self.workspace.clone()));
         outermost(SYSTEM.iter().map(PathBuf::from).chain(discovered).chain(self.config.read.iter().cloned()))
     }
 
@@ -137,8 +138,9 @@ impl Sandbox {
         }
         let caches = PACKAGE_CACHES.iter().filter(|_| self.has_network(job)).filter_map(|place| in_home(place));
         outermost(
-            [self.workspace.clone(), self.scratch.path().to_owned()]
+            [self.scratch.path().to_owned()]
                 .into_iter()
+                .chain(self.is_workspace_writable.then(|| self.workspace.clone()))
                 .chain(caches)
                 .chain(self.caches.folder(self.has_network(job)).map(Path::to_owned))
                 .chain(self.config.write.iter().cloned()),
@@ -147,7 +149,9 @@ impl Sandbox {
 
     /// Paths that stay out of reach even inside a readable folder.
     pub(super) fn forbidden(&self) -> Vec<PathBuf> {
-        outermost(SYSTEM_SECRETS.iter().map(PathBuf::from).chain([self.state_folder.clone()]))
+        outermost(
+            SYSTEM_SECRETS.iter().map(PathBuf::from).chain([self.state_folder.clone()]).chain(self.logins.clone()),
+        )
     }
 
     pub(super) fn has_network(&self, job: &Job) -> bool {

@@ -1,4 +1,4 @@
-//! A program that stays for a whole run and is spoken to through its standard streams: an MCP server.
+//! A program that is spoken to through its standard streams: an MCP server or an outside agent.
 
 use std::collections::HashSet;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
@@ -85,7 +85,10 @@ impl Sandbox {
             is_waived: false.into(),
             config,
             workspace: self.workspace.clone(),
+            is_workspace_writable: true,
             state_folder: self.state_folder.clone(),
+            logins: self.logins.clone(),
+            pinned: Vec::new(),
             environment: policy::prepare_environment(scratch.path()).cannot("prepare the server's home folder")?,
             scratch,
             passed,
@@ -128,7 +131,7 @@ fn installation(program: &Path) -> Vec<PathBuf> {
 }
 
 impl Resident {
-    fn start(
+    pub(super) fn start(
         launch: Launch,
         folder: &Path,
         limits: Limits,
@@ -174,6 +177,14 @@ impl Resident {
     /// The limit on memory or processes that it has passed.
     pub fn excess(&self) -> Option<Exit> {
         self.limits.census(Pid::from_child(&self.keeper))
+    }
+
+    /// For a program whose input is closed, and that may want to save something.
+    pub fn wait_at_most(&mut self, time: Duration) {
+        let started = Instant::now();
+        while started.elapsed() < time && matches!(self.keeper.try_wait(), Ok(None)) {
+            std::thread::sleep(Duration::from_millis(5));
+        }
     }
 
     /// Returns its exit status and what it wrote to standard error.

@@ -57,7 +57,7 @@ impl Sandbox {
 
     /// Whether it can record what this job changes, and back files up just before that.
     pub fn traces(&self, job: &Job) -> bool {
-        job.stand_in.is_none() && self.has_monitor()
+        (job.stand_in.is_none() || job.is_traceable) && self.has_monitor()
     }
 
     pub(super) fn has_monitor(&self) -> bool {
@@ -76,7 +76,7 @@ impl Sandbox {
             rest.hidden = std::mem::take(&mut mounted.hidden);
         }
         let on_disk = |paths: &[RelPath]| paths.iter().map(|path| path.on_disk(&self.workspace)).collect::<Vec<_>>();
-        let read_only = [on_disk(&mounted.repositories), on_disk(&mounted.read_only)].concat();
+        let read_only = [on_disk(&mounted.repositories), on_disk(&mounted.read_only), self.pinned.clone()].concat();
         let hidden = [on_disk(&mounted.hidden), self.hidden_outside(&shields.outside)].concat();
         let count = read_only.len() + hidden.len();
         if count > MAX_MOUNTS && self.shields_repositories() {

@@ -57,6 +57,8 @@ mod model_choice;
 mod morning;
 mod notifications;
 mod old_state;
+#[cfg(target_os = "linux")]
+mod outside_agents;
 mod own_tools;
 mod packages;
 mod parallel;

@@ -110,7 +110,7 @@ fn of_samples_that_behave_alike_the_smallest_lands_and_guesses_do_not() {
     assert!(outcome.exits(0).events_named("attempt_rejected").is_empty());
     assert_eq!(project.read("a.py"), code("n * 2"));
 
-    let guesses: Vec<String> = (1..=12).map(|n| code(&format!("n + {n}"))).collect();
+    let guesses: Vec<String> = (0..12).map(|n| code(&format!("n + {} + {n} - {n}", n % 6))).collect();
     let (project, outcome) =
         land("a.py", &code("n"), "Mend twice", &Vec::from_iter(guesses.iter().map(String::as_str)));
     outcome.exits(1).mentions(&["guessing"]);

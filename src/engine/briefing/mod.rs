@@ -80,6 +80,10 @@ impl Briefer<'_> {
         let later = run.pending().filter(|other| other.task.id != state.task.id).take(tuning.shown.later_tasks);
         let named = files.iter().filter(|file| file.parent().is_some() && task.contains(file.as_str())).cloned();
         let concerned: Vec<RelPath> = path.cloned().into_iter().chain(state.task.path()).chain(named).collect();
+        // A model that copies what it is shown would sweep the other files along.
+        let (kinds, mut listed) = (crate::prose::extensions(&task), files.clone());
+        let is_meant = |file: &RelPath| kinds.contains(&file.extension()) || task.contains(file.name());
+        listed.retain(|file| !tuning.lean_prompts || kinds.is_empty() || is_meant(file));
         let briefing = Briefing {
             guidance: self.guidance_about(Some(state.task.id), &concerned),
             shown: packer.seen().into_iter().map(|chunk| chunk.path).filter(|path| packer.shows_whole(path)).collect(),
@@ -89,7 +93,7 @@ impl Briefer<'_> {
             kind: state.task.declared.kind,
             later: later.map(|other| format!("{}. {}", other.task.id, title(&other.task.description, 160))).collect(),
             earlier: run.earlier.clone(),
-            files: file_list(&files, MAX_LISTING_BYTES.min(room / 6)),
+            files: file_list(&listed, MAX_LISTING_BYTES.min(room / 6)),
             findings: Vec::new(),
             excerpts: packer.take_new().iter().map(Excerpt::to_string).collect(),
             tests: tests.iter().map(Excerpt::without_imports).collect(),

@@ -80,7 +80,7 @@ impl Relevance<'_> {
         let choice = &judge.model.choice;
         let place = match &choice.source {
             Source::Endpoint { url, .. } => url.as_str(),
-            Source::Embedded => "",
+            Source::Embedded | Source::Agent(_) => "",
         };
         let folder = self.settings.config.prompts_dir.as_ref();
         let prompt = folder.and_then(|folder| std::fs::read(folder.join("relevance.md")).ok()).unwrap_or_default();

@@ -27,7 +27,7 @@ struct Searcher<'s> {
 }
 
 /// Takes no lock, so it works while a run does.
-pub fn search(settings: &Settings, query: &str, warn: impl Fn(&str)) -> Result<Vec<Hit>> {
+pub fn search(settings: &Settings, query: &str, warn: impl Fn(&str) + Sync) -> Result<Vec<Hit>> {
     let (root, state) = (settings.workspace_root()?, state_folder()?);
     if !root.exists() {
         return Err(Error::usage(format!("the workspace {} does not exist", root.display()))
@@ -71,7 +71,7 @@ impl<'h> Search<'h> {
 }
 
 impl Searcher<'_> {
-    fn rank(&self, files: &[RelPath], query: &str, warn: impl Fn(&str)) -> Result<Vec<Hit>> {
+    fn rank(&self, files: &[RelPath], query: &str, warn: impl Fn(&str) + Sync) -> Result<Vec<Hit>> {
         let by_words = self.index.rank(self.workspace, files, query)?;
         if query.trim().is_empty() || self.embedder_failed.load(Ordering::Relaxed) {
             return Ok(by_words);
@@ -106,7 +106,7 @@ impl Searcher<'_> {
 }
 
 struct Warner<'w> {
-    warn: &'w dyn Fn(&str),
+    warn: &'w (dyn Fn(&str) + Sync),
     told_of_download: bool,
 }
 

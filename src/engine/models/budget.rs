@@ -78,7 +78,7 @@ impl Models<'_> {
         }
     }
 
-    fn pause_if_out_of_time(&self) -> Result<()> {
+    pub(super) fn pause_if_out_of_time(&self) -> Result<()> {
         let Some(most) = self.budget.run_time else {
             return Ok(());
         };

@@ -11,10 +11,11 @@ use super::live::{publishing, whole_words};
 use super::pool::Member;
 use crate::agents::{Caller, Prompt, Prompts, Role};
 use crate::checklist::{Agent, Task, TaskId};
+use crate::config::Source;
 use crate::engine::record::Log;
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::model::{Listener, Reply, Request};
+use crate::model::{Activity, AgentModel, Listener, Reply, Request};
 use crate::profile::ReplyTokens;
 use crate::store::{Account, Call};
 
@@ -24,7 +25,11 @@ const MIN_REPLY_TOKENS: u32 = 512;
 pub struct Calls<'c> {
     pub models: &'c Models<'c>,
     pub task: Option<&'c Task>,
+    /// Holds the turn of an outside agent, if the call goes to one. Without it the agent sees no files.
+    pub host: Option<AgentHost<'c>>,
 }
+
+type AgentHost<'c> = &'c dyn Fn(&AgentModel, &Request, &mut dyn Listener) -> Result<Reply>;
 
 pub enum Failure {
     /// Another model might do better.
@@ -82,8 +87,21 @@ impl Calls<'_> {
         log.front.streaming(request.role, "");
         let started = Instant::now();
         let reply = publishing(&log.store, &log.id, request.role, |live| {
-            let mut relay = Relay { log, prompt, live, written: String::new(), reported: None };
-            let reply = model.complete(&request, &mut relay);
+            let mut relay = Relay {
+                log,
+                models: self.models,
+                task: self.task_id(),
+                prompt,
+                live,
+                written: String::new(),
+                reported: None,
+            };
+            let reply = match (&member.model.choice.source, self.host) {
+                (Source::Agent(agent), Some(host)) => {
+                    host(&AgentModel::new(agent, &member.model.choice, log.cancel.clone())?, &request, &mut relay)
+                }
+                _ => model.complete(&request, &mut relay),
+            };
             reply.inspect_err(|_| log.front.cut_short(whole_words(&log.secrets.redact(&relay.written), false)))
         })
         .map_err(Failure::Model)?;
@@ -158,6 +176,8 @@ fn usual_cap(prompt: &Prompt, caps: &ReplyTokens) -> u32 {
 
 struct Relay<'a> {
     log: &'a Log<'a>,
+    models: &'a Models<'a>,
+    task: Option<TaskId>,
     prompt: &'a Prompt,
     live: &'a Mutex<String>,
     written: String,
@@ -188,6 +208,23 @@ impl Listener for Relay<'_> {
         if total_bytes >= WORTH_TELLING && self.reported.replace(step) != Some(step) {
             let _ = self.log.emit(Event::Progress { activity: activity.to_owned(), done_bytes, total_bytes });
         }
+    }
+
+    fn acted(&mut self, Activity { name, title, ok, result, elapsed, .. }: Activity) {
+        let short = |text: &str| crate::text::clip(&self.log.secrets.redact(text), 4000);
+        let (arguments, result) = (serde_json::json!({"title": short(&title)}).to_string(), short(&result));
+        let _ = self.log.emit(Event::ToolCalled {
+            task: self.task,
+            name,
+            arguments,
+            ok,
+            result,
+            millis: elapsed.as_millis() as u64,
+        });
+    }
+
+    fn may_go_on(&mut self) -> Result<()> {
+        self.models.pause_if_out_of_time()
     }
 
     fn warning(&mut self, message: &str) {

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 pub use live::{Live, live_reply};
 pub use pool::Member;
 
-use self::calls::Calls;
+pub use self::calls::Calls;
 use self::pool::Pool;
 use super::record::Log;
 use crate::agents::{Prompts, Role};
@@ -22,7 +22,7 @@ use crate::checklist::Task;
 use crate::config::{BudgetConfig, ModelSet, Settings};
 use crate::error::{Fallible, Kind, Result};
 use crate::model::Message;
-use crate::profile::{Strategy, Tuning, strategy_for};
+use crate::profile::{DELEGATING, Strategy, Tuning, strategy_for};
 
 const MIN_WINDOW_TOKENS: u32 = 512;
 
@@ -43,7 +43,7 @@ pub struct ModelSetup {
 impl ModelSetup {
     pub fn new(settings: &Settings, cancel: &CancellationToken) -> Result<Self> {
         let set = discovered_models(settings, cancel)?;
-        let strategy = strategy_for(set.profile().0);
+        let strategy = if set.lead().choice.is_agent() { &DELEGATING } else { strategy_for(set.profile().0) };
         let prompts = Prompts::load(settings.config.prompts_dir.as_deref(), strategy.tuning())?;
         Ok(Self { pool: Pool::new(set, cancel)?, prompts, strategy })
     }
@@ -76,7 +76,7 @@ impl<'h> Models<'h> {
 
     /// A caller on behalf of one task, or of the whole work.
     pub fn calls<'c>(&'c self, task: Option<&'c Task>) -> Calls<'c> {
-        Calls { models: self, task }
+        Calls { models: self, task, host: None }
     }
 
     pub fn tuning(&self) -> &'static Tuning {

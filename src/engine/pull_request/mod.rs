@@ -3,14 +3,9 @@
 
 mod description;
 
-use std::path::Path;
-
-use chrono::Utc;
-
 pub use description::{inline, standing};
 
 use self::description::describe;
-use super::request::NewRun;
 use super::work_area::known_secrets;
 use crate::config::Settings;
 use crate::error::{Error, Kind, Result};
@@ -20,22 +15,6 @@ use crate::run::{Publication, PullOptions, Run};
 use crate::store::Store;
 use crate::text::title;
 use crate::workspace::Repository;
-
-impl NewRun {
-    /// Puts the issue and its comments before any objective that was given.
-    pub fn take_issue(&mut self, settings: &Settings, workspace: &Path, number: u64) -> Result<()> {
-        let forge = Forge::connect(settings, workspace)?;
-        let issue = forge.issue(number)?.filter(|issue| issue.pull_request.is_none()).ok_or_else(|| {
-            Error::usage(format!("{} has no issue {number}", forge.address()))
-                .hint("name an issue, and no pull request")
-        })?;
-        let comments = forge.comments(number)?;
-        let of_people: Vec<_> = comments.iter().filter(|comment| !comment.body.starts_with(MARK)).collect();
-        self.objective = format!("{}\n\n{}", forge.objective_of(&issue, &of_people, Utc::now())?, self.objective);
-        self.options.pr.iter_mut().for_each(|pr| (pr.issue, pr.title) = (Some(number), Some(issue.title.clone())));
-        Ok(())
-    }
-}
 
 /// Each of Loopwright's own comments begins so.
 pub const MARK: &str = "<!-- loopwright ";

@@ -54,6 +54,6 @@ fn assignment(route: &Route) -> (Agent, Option<&RelPath>) {
         Route::Rename { path, .. } => (Agent::CodeRefactor, Some(path)),
         Route::Effect { way: Way::Operations, .. } => (Agent::FileManager, None),
         Route::Effect { .. } => (Agent::CommandExecutor, None),
-        Route::Research(agent) => (*agent, None),
+        Route::Research(agent) | Route::Delegated(agent) => (*agent, None),
     }
 }

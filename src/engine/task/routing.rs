@@ -33,6 +33,8 @@ pub enum Route {
         later: Vec<Way>,
     },
     Research(Agent),
+    /// An outside agent does all of it.
+    Delegated(Agent),
 }
 
 impl Route {
@@ -56,6 +58,14 @@ pub struct Router<'h> {
 impl Router<'_> {
     /// A refusal says why the task has no file to work on.
     pub fn route(&self, state: &TaskState) -> Refusable<Route> {
+        let (task, run) = (&state.task, self.record.state());
+        if self.models.tuning().delegates && !task.agent.or(run.research_agent(task)).is_some_and(Agent::researches) {
+            let agent = task.agent.unwrap_or(Agent::CodeRefactor);
+            self.record.commit(vec![Event::TaskRouted { task: task.id, agent, file_path: None }], |run| {
+                run.update_task(task.id, |state| state.routing = Some(Routing { agent, file: None }))
+            })?;
+            return Ok(Route::Delegated(agent));
+        }
         let Some(path) = self.likely_file(state) else { return self.choose(state) };
         std::thread::scope(|scope| {
             // The briefing meets a fault here again, and reports it.

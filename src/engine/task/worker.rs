@@ -8,7 +8,7 @@ use super::retries::Retries;
 use super::routing::Route;
 use super::unmasking::Unmasking;
 use crate::agents::code::{self, Author, Target};
-use crate::agents::{Caller, Prompt, change, clarifier, command, file_manager, rename};
+use crate::agents::{Caller, Prompt, change, clarifier, command, delegate, file_manager, rename};
 use crate::edit::{Ambiguity, Meaning};
 use crate::engine::research::Researcher;
 use crate::engine::tool_loop::{Earlier, Entry, ToolLoop};
@@ -73,6 +73,13 @@ impl<'w> Worker<'w> {
             self.last_reply = Reply { text: prompt.without_examples(&reply.text).unwrap_or(reply.text), ..reply };
             Ok::<_, Error>((prompt, target))
         })?;
+        if let Some(objection) = self.tools.visits.objection.take() {
+            return refuse(objection);
+        }
+        if matches!(retries.route, Route::Delegated(_)) {
+            delegate::removals(&self.last_reply.text).for_each(|pattern| _ = attempt.declare_removed(&pattern));
+            return Ok(Proposal::Edits(Vec::new()));
+        }
         let proposal = self.read_reply(attempt, &retries.route, target.clone())?;
         let Proposal::Edits(edits) = &proposal else { return Ok(proposal) };
         let Some(place) = self.runner.gate.syntax.advice(edits) else { return Ok(proposal) };
@@ -159,7 +166,7 @@ impl<'w> Worker<'w> {
             Some(problem) if models.tuning().learns_from_rejection => next.prompt.push_correction(
                 &clip(&self.last_reply.text, room / 4),
                 &clip(problem, room / 10),
-                !self.tools.conversation.rejected.is_empty(),
+                !self.tools.conversation.rejected.is_empty() && !models.tuning().delegates,
             ),
             // It would repeat a mistake that it sees.
             Some(problem) => next.prompt.push_note(&format!("Note on an earlier try: {}", clip(problem, room / 8))),
@@ -185,6 +192,7 @@ impl<'w> Worker<'w> {
             self.tools.seen.set(&path, Some(bytes));
         }
         let prompt = match route {
+            Route::Delegated(agent) => delegate::prompt(&models.prompts, *agent, &briefing),
             Route::Rename { .. } => rename::prompt(&models.prompts, &briefing),
             Route::Code(agent, path) => code::prompt(&models.prompts, *agent, &briefing, path),
             Route::Effect { way: Way::Command, .. } => {

@@ -94,7 +94,7 @@ impl ToolLoop<'_> {
     }
 
     /// A researcher may cite only what is on record.
-    fn has_opened(&self, source: Source) -> Result<()> {
+    pub(super) fn has_opened(&self, source: Source) -> Result<()> {
         let task = self.task_id().filter(|_| self.audience == Audience::Researcher);
         task.zip(self.toolbox.actions.as_ref())
             .map_or(Ok(()), |(task, actions)| actions.record.record_source(task, source))

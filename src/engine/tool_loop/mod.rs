@@ -11,6 +11,7 @@ mod seen;
 mod summary;
 mod toolbox;
 mod transcript;
+mod visits;
 
 pub use resumption::Earlier;
 pub use toolbox::{Actions, Toolbox};
@@ -39,6 +40,7 @@ pub struct ToolLoop<'e> {
     registry: Registry<'e>,
     pub conversation: Conversation,
     pub seen: Seen,
+    pub visits: visits::Visits,
     pub requested_run: Option<String>,
     /// With the address that was asked for.
     last_page: Option<(String, crate::internet::Page)>,
@@ -57,7 +59,7 @@ impl<'e> ToolLoop<'e> {
         let has_check = actions.is_some_and(|actions| actions.record.lock().check.is_some());
         // The user's tools and those of servers may write.
         let custom = if actions.is_some() { &config.tools[..] } else { &[] };
-        let servers = actions.filter(|_| models.tuning().calls_tools);
+        let servers = actions.filter(|_| models.tuning().calls_tools && !models.tuning().delegates);
         let remote = servers.map(|actions| actions.remote_specs(models.context_bytes() / 2)).unwrap_or_default();
         Self {
             registry: Registry::new(audience, has_check, &config.research, custom, remote),
@@ -67,6 +69,7 @@ impl<'e> ToolLoop<'e> {
             task,
             conversation: Conversation::default(),
             seen: Seen::default(),
+            visits: Default::default(),
             requested_run: None,
             pending: None,
             is_resuming: false,
@@ -108,7 +111,7 @@ impl<'e> ToolLoop<'e> {
                 // Many servers cannot call a tool while a schema binds the reply.
                 (turn.tools, turn.schema) = (self.registry.specs(), None);
             }
-            let reply = models.calls(self.task).call(&turn)?;
+            let reply = self.call(attempt.as_deref_mut(), &turn)?;
             if reply.tool_calls.is_empty() || reply.cut_off {
                 self.enter(Entry::Answered { text: reply.text.clone(), cut_off: reply.cut_off });
                 self.conversation.answer = None;

@@ -69,9 +69,10 @@ impl Candidates {
         self.passed.len()
     }
 
-    /// Of two that agree, the smaller change is chosen.
+    /// Once half of them agree, the smaller of the first and the last of those is chosen. Among many, two may agree by chance.
     pub fn add(&mut self, proposal: Proposal, behaviour: Behaviour) {
-        match self.passed.iter().find(|(_, earlier)| earlier.digest == behaviour.digest) {
+        let alike: Vec<_> = self.passed.iter().filter(|(_, earlier)| earlier.digest == behaviour.digest).collect();
+        match alike.first().filter(|_| 2 * (alike.len() + 1) > self.passed.len()) {
             Some((earlier, Behaviour { size, .. })) => {
                 self.chosen = Some(if behaviour.size < *size { proposal } else { earlier.clone() });
                 (self.is_open, self.passed) = (false, Vec::new());

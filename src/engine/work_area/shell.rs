@@ -19,18 +19,7 @@ impl Shell<'_> {
     /// `tree` is the workspace as it is now. The second value holds warnings for the user.
     /// [`Workspace::note_planted_links`] must follow.
     pub fn run(&self, mut job: Job, tree: &Tree) -> Result<(Outcome, Vec<String>)> {
-        // A check is the project's own, and may need its `.env`. An install has the network, and runs strangers' code.
-        let sees_secrets = job.is_check && !job.network;
-        let hidden = if sees_secrets { Vec::new() } else { self.workspace.secret_files_in(tree) };
-        job.shields = Shields {
-            repositories: tree.repositories.clone(),
-            read_only: tree.excluded.clone(),
-            hidden: hidden.into_iter().cloned().collect(),
-            outside: self.workspace.outside(tree, sees_secrets)?,
-        };
-        // A traced command has each of these backed up as it comes to it.
-        let large = tree.entries.iter().filter(|(_, entry)| job.tracing.is_none() && self.workspace.is_large(entry));
-        job.shields.read_only.extend(large.map(|(path, _)| path.clone()));
+        job.shields = self.shields(&job, tree)?;
         if !self.sandbox.shields_repositories() {
             self.workspace.guard_repositories(&tree.repositories)?;
         }
@@ -45,5 +34,21 @@ impl Shell<'_> {
         outcome.output = self.secrets.redact(&outcome.output).into_owned();
         let warnings = warning.into_iter().chain(self.sandbox.withheld_from(&job, &outcome)).collect();
         Ok((outcome, warnings))
+    }
+
+    pub fn shields(&self, job: &Job, tree: &Tree) -> Result<Shields> {
+        // A check is the project's own, and may need its `.env`. An install has the network, and runs strangers' code.
+        let sees_secrets = job.is_check && !job.network;
+        let hidden = if sees_secrets { Vec::new() } else { self.workspace.secret_files_in(tree) };
+        let mut shields = Shields {
+            repositories: tree.repositories.clone(),
+            read_only: tree.excluded.clone(),
+            hidden: hidden.into_iter().cloned().collect(),
+            outside: self.workspace.outside(tree, sees_secrets)?,
+        };
+        // A traced command has each of these backed up as it comes to it.
+        let large = tree.entries.iter().filter(|(_, entry)| job.tracing.is_none() && self.workspace.is_large(entry));
+        shields.read_only.extend(large.map(|(path, _)| path.clone()));
+        Ok(shields)
     }
 }

@@ -68,15 +68,15 @@ impl Tool for Search {
 
     fn call(self, service: &Service, host: Host) -> Result<Outcome> {
         let (settings, limit) = (service.settings()?, self.limit.unwrap_or(10));
-        let warnings = std::cell::RefCell::new(Vec::new());
-        let mut hits = search(&settings, &self.query, |warning| warnings.borrow_mut().push(warning.to_owned()))?;
+        let warnings = parking_lot::Mutex::new(Vec::new());
+        let mut hits = search(&settings, &self.query, |warning| warnings.lock().push(warning.to_owned()))?;
         if self.score && !hits.is_empty() && limit > 0 {
             let (rated, remark) = Standalone::open(settings, "search", host)?.rate_best(&self.query, hits, limit)?;
-            warnings.borrow_mut().extend(remark);
+            warnings.lock().extend(remark);
             hits = rated;
         }
         let hits: Vec<Found> = hits.into_iter().take(limit).map(Found::from).collect();
-        Ok(Outcome::of(json!({"hits": hits, "warnings": warnings})))
+        Ok(Outcome::of(json!({"hits": hits, "warnings": warnings.into_inner()})))
     }
 }
 

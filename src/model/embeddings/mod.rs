@@ -41,6 +41,7 @@ impl<'s> Embeddings<'s> {
         let Some(source) = settings.embeddings_source()? else { return Ok(None) };
         let config = &settings.config.embeddings;
         let embedder: Box<dyn Embedder> = match &source {
+            Source::Agent(_) => return Err(crate::error::Error::usage("an agent gives no embeddings")),
             Source::Endpoint { url, key } => Box::new(http::Vectors::new(config, url, key.as_ref(), cancel.clone())?),
             #[cfg(feature = "embedded")]
             Source::Embedded => Box::new(super::embedded::Encoder::new(config.model_name(), cancel.clone())),

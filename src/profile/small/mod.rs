@@ -28,6 +28,7 @@ use crate::workspace::Workspace;
 const TUNING: Tuning = Tuning {
     small_prompts: true,
     calls_tools: false,
+    delegates: false,
     lean_prompts: true,
     brief_plans: true,
     tells_questions: false,
