@@ -27,7 +27,7 @@ impl Service {
         let overrides = &settings.overrides;
         if !overrides.set.is_empty() || overrides.base_url.is_some() || overrides.agent.is_some() {
             return Err(Error::usage(
-                "--set and --base-url are not written to a service file, as they may hold secrets",
+                "--set, --agent and --base-url are not written to a service file, as they may hold secrets",
             )
             .hint("put those settings in agent.toml"));
         }

@@ -162,7 +162,7 @@ impl Settings {
                 .extend([preset.keys, preset.passed, &[preset.folder.0]].concat().into_iter().filter_map(own_variable));
         }
         folders.extend(config.agent_folders.clone());
-        variables.extend(config.agent_env.iter().filter_map(|name| Some((name.clone(), self.environment.get(name)?))));
+        variables.extend(config.agent_env.iter().filter_map(|name| own_variable(name)));
         let urls =
             variables.iter().filter(|(name, _)| name.ends_with("_URL")).filter_map(|(_, url)| Url::parse(url).ok());
         hosts.extend(

@@ -130,7 +130,9 @@ def start(path: Path, arguments: list[str]) -> None:
 def probe_script(path: Path) -> dict[str, object]:
     """How a script words its output is free, so where it gives numbers, only they count."""
     printed = {argument: observe(partial(start, path, [argument])) for argument in ("7", str(SAMPLE))}
-    found = ([it for it in re.findall(r"-?\d+(?:\.\d+)?", seen or "") if it != given] for given, seen in printed.items())
+    found = (
+        [it for it in re.findall(r"-?\d+(?:\.\d+)?", seen or "") if it != given] for given, seen in printed.items()
+    )
     numbers: list[str | None] = [" ".join(f"{float(it):.4g}" for it in each) for each in found]
     return {"required": 0, "optional": 0, "results": digests(numbers if any(numbers) else list(printed.values()))}
 
@@ -142,7 +144,11 @@ def attempt(work: Callable[[], object]) -> None:
         frames = traceback.extract_tb(error.__traceback__)
         is_foreign = isinstance(error, ModuleNotFoundError) or "'NoneType'" in str(error)
         is_misuse_of_library = type(error) is ValueError and frames[-1].filename.startswith(STANDARD_LIBRARY)
-        if (isinstance(error, FAULTS) or is_misuse_of_library) and not is_foreign and "site-packages" not in frames[-1].filename:
+        if (
+            (isinstance(error, FAULTS) or is_misuse_of_library)
+            and not is_foreign
+            and "site-packages" not in frames[-1].filename
+        ):
             print(f"\n{type(error).__name__}: {error}".replace(f"{ROOT}/", ""), file=sys.__stdout__)
             sys.exit(1)
 

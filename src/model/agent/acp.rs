@@ -34,7 +34,7 @@ enum News {
     /// What comes before this is a replay of earlier turns.
     Prompted(SessionId),
     Update(Box<SessionUpdate>),
-    Asks(Box<RequestPermissionRequest>, Responder<RequestPermissionResponse>),
+    Asks(Box<(RequestPermissionRequest, Responder<RequestPermissionResponse>)>),
 }
 
 /// `news` is the part of `whole` that an agent which remembers the conversation lacks.
@@ -60,7 +60,7 @@ pub async fn take_turn(
         )
         .on_receive_request(
             async move |request: RequestPermissionRequest, responder, _| {
-                let _ = wishes.send(News::Asks(Box::new(request), responder));
+                let _ = wishes.send(News::Asks(Box::new((request, responder))));
                 Ok(())
             },
             acp::on_receive_request!(),
@@ -142,8 +142,9 @@ impl Hearing<'_, '_, '_> {
                 _ => {}
             },
             News::Update(_) => {}
-            News::Asks(request, responder) => {
-                let is_allowed = (self.venue.permit)(wish_of(self.updated(request.tool_call.clone())))?;
+            News::Asks(asked) => {
+                let (request, responder) = *asked;
+                let is_allowed = (self.venue.permit)(wish_of(self.updated(request.tool_call)))?;
                 // Never "always", which it would save for its work outside the sandbox too.
                 let kind = if is_allowed { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
                 let outcome = match request.options.iter().find(|option| option.kind == kind) {

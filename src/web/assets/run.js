@@ -24,7 +24,12 @@ function heading(run, obstacle) {
   const isTold =
     reason !== null && !fate && (status === "failed" || run.pause === "budget" || run.pause === "obstacle");
   const [cause = "", ...output] = isTold ? capital(reason).split("\n") : [];
-  const sentences = [verdict, cause, publication?.state === "delayed" && capital(publication.cause), isInQueue && "The daemon will go on with it when the workspace is free."];
+  const sentences = [
+    verdict,
+    cause,
+    publication?.state === "delayed" && capital(publication.cause),
+    isInQueue && "The daemon will go on with it when the workspace is free.",
+  ];
   return [
     el("div", "row title", el("h1", "grow", run.objective), el("div", "row", ...steering(run, obstacle))),
     el(
