@@ -153,7 +153,8 @@ impl Settings {
         let name = preset.map_or(program.rsplit('/').next().unwrap_or(program), |preset| preset.name).to_owned();
         let (mut hosts, mut folders, mut variables) = (config.agent_hosts.clone(), Vec::new(), Vec::new());
         if let Some(preset) = preset {
-            hosts.extend(preset.hosts.iter().map(|&host| Service::Tcp { host: host.to_owned(), port: 443 }));
+            let usual = preset.hosts.iter().filter(|_| config.agent_hosts.is_empty());
+            hosts.extend(usual.map(|&host| Service::Tcp { host: host.to_owned(), port: 443 }));
             folders.extend(preset.folder());
             let path = preset.folder().filter(|_| preset.needs_real_path).map(|path| path.display().to_string());
             variables.extend(path.map(|path| (preset.folder.0.to_owned(), path)));

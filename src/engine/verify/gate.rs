@@ -14,7 +14,7 @@ use super::smoke::Smoke;
 use super::syntax::Syntax;
 use super::tests_first::NewTests;
 use crate::agents::command::Command;
-use crate::checklist::TaskId;
+use crate::checklist::{Task, TaskId};
 use crate::config::Settings;
 use crate::engine::record::{Log, Record};
 use crate::engine::work_area::{Attempt, Proposal, WorkArea};
@@ -23,6 +23,7 @@ use crate::events::{Event, Stage};
 use crate::gate::{Guards, Protection, Stance, TextChange, removals, undeclared_loss, unmet};
 use crate::path::RelPath;
 use crate::profile::{Miss, Strategy};
+use crate::prose;
 use crate::run::{Change, CheckResult, Entry, Purpose, Run, TaskState, TaskStatus};
 use crate::text::clip;
 use crate::workspace::Workspace;
@@ -182,7 +183,11 @@ impl Gate<'_> {
                 let is_proven = state.task.check.is_some()
                     || accepted.gain.is_some()
                     || (accepted.check.is_some() && run.baseline.as_ref().is_some_and(|check| !check.passed));
-                let is_idle = attempt.changes().is_empty() && accepted.output.is_none();
+                let Task { description, agent, .. } = &state.task;
+                let is_about_files =
+                    !(prose::extensions(description).is_empty() && prose::files(description).is_empty());
+                let is_idle =
+                    is_about_files && agent.is_none() && attempt.changes().is_empty() && accepted.output.is_none();
                 if is_idle && !is_proven && self.strategy.tuning().needs_smoke_tests && must_end_green(&run) {
                     return refused("it changed nothing and printed nothing".to_owned());
                 }

@@ -161,7 +161,7 @@ impl Hearing<'_, '_, '_> {
 
     fn updated(&mut self, ToolCallUpdate { tool_call_id: id, fields, .. }: ToolCallUpdate) -> &ToolCall {
         let (call, _) = self.calls.entry(id.clone()).or_insert_with(|| {
-            self.progress.turns_to_tool();
+            self.progress.pass_on_remark();
             (ToolCall::new(id, ""), Instant::now())
         });
         call.update(fields);

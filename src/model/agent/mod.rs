@@ -49,10 +49,10 @@ impl AgentModel {
     }
 
     pub fn turn(&self, venue: Venue, request: &Request, listener: &mut dyn Listener) -> Result<Reply> {
-        let (agent, whole) = (&*self.agent, as_one_text(&request.messages));
+        let (agent, whole, is_worker) = (&*self.agent, as_one_text(&request.messages), venue.may_write);
         self.warn_once(listener);
         let runtime = crate::net::runtime().cannot("set up the agent's connection")?;
-        let (mut resident, pipes, proxy) = venue.sandbox.start_agent(agent, venue.like, &whole, venue.may_write)?;
+        let (mut resident, pipes, proxy) = venue.sandbox.start_agent(agent, venue.like, &whole, is_worker)?;
         let progress = Progress::new(listener);
         let talk = async {
             let Pipes { input, output } = pipes;
@@ -78,8 +78,10 @@ impl AgentModel {
             let refused = proxy.refused();
             error.message = masked(format!("{}\n{}", error.message, clip(errors.trim(), 1000)).trim()).into_owned();
             if !refused.is_empty() {
-                error.message +=
-                    &format!("\nIt was kept from {}; `agent_hosts` under [model] allows a host.", listed(refused));
+                error.message += &format!(
+                    "\nIt was kept from {}; `agent_hosts` under [model] lists the hosts that it may reach.",
+                    listed(refused)
+                );
             }
             error
         };
@@ -90,6 +92,9 @@ impl AgentModel {
             return Err(explain(Error::paused(failure).hint("mend the cause, then run `loopwright resume`")));
         }
         let text = progress.text();
+        if is_worker {
+            progress.pass_on_remark();
+        }
         let estimate = TokenUsage {
             prompt: request.estimated_tokens(),
             completion: estimate_tokens(&text),

@@ -62,8 +62,8 @@ impl<'l> Progress<'l> {
         }
     }
 
-    /// What it said before a tool call is a remark, and no part of its answer.
-    pub fn turns_to_tool(&self) {
+    /// Tells of what it has said so far, which is then no part of its answer.
+    pub fn pass_on_remark(&self) {
         let remark = masked(self.text.take().trim()).into_owned();
         if !remark.is_empty() {
             let (name, result, opened, elapsed) = ("says".to_owned(), String::new(), Vec::new(), Duration::ZERO);

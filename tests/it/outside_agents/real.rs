@@ -1,4 +1,4 @@
-//! The real programs from npm, with no account. CI installs only codex.
+//! The real programs from npm, with no account. CI runs only codex.
 
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,20 +11,15 @@ struct Real {
 }
 
 impl Real {
-    /// `None` where it is not installed.
-    fn new(name: &'static str, program: &str) -> Option<Self> {
+    fn new(name: &'static str) -> Self {
         let project = project();
-        if !project.program("sh").args(["-c", &format!("command -v {program}")]).output().unwrap().status.success() {
-            skip_for_want_of(program);
-            return None;
-        }
         let settings = format!(
             "model = 'scripted'\nmodel_provider = 'scripted'\n\
              [model_providers.scripted]\nname = 'scripted'\nwire_api = 'responses'\nbase_url = '{}'\n",
             project.model.url()
         );
         project.write("../home/.codex/config.toml", settings);
-        Some(Self { name, project })
+        Self { name, project }
     }
 
     /// As a worker, its model has it run one command in each turn.
@@ -56,6 +51,7 @@ impl Real {
     fn command(&self, objective: &[&str]) -> Command {
         let url = self.project.model.url();
         let host = url.split('/').nth(2).unwrap();
+        // In the place of its provider's, so that it can reach nothing else.
         let hosts = format!("model.agent_hosts=['{host}']");
         let mut command = self
             .project
@@ -95,24 +91,25 @@ impl Real {
     }
 }
 
-fn try_out(name: &'static str, program: &str) {
-    Real::new(name, program).inspect(Real::goes_through_the_gate);
-    Real::new(name, program).inspect(Real::dies_with_loopwright);
+fn try_out(name: &'static str) {
+    Real::new(name).goes_through_the_gate();
+    Real::new(name).dies_with_loopwright();
 }
 
 #[test]
+#[ignore = "needs Node 22 and @agentclientprotocol/codex-acp"]
 fn codex() {
-    try_out("codex", "codex-acp");
+    try_out("codex");
 }
 
 #[test]
-#[ignore = "needs @agentclientprotocol/claude-agent-acp"]
+#[ignore = "needs Node 22 and @agentclientprotocol/claude-agent-acp"]
 fn claude() {
-    try_out("claude", "claude-agent-acp");
+    try_out("claude");
 }
 
 #[test]
-#[ignore = "needs @qwen-code/qwen-code"]
+#[ignore = "needs Node 22 and @qwen-code/qwen-code"]
 fn qwen() {
-    try_out("qwen", "qwen");
+    try_out("qwen");
 }
