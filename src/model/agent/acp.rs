@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{
     Content, ContentBlock, ContentChunk, InitializeRequest, LoadSessionRequest, NewSessionRequest,
     PermissionOptionKind, PromptRequest, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     ResumeSessionRequest, SelectedPermissionOutcome, SessionId, SessionNotification, SessionUpdate, TextContent,
-    ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
+    ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind, Usage,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{self as acp, Agent, Client, Lines};
@@ -37,14 +37,13 @@ enum News {
     Asks(Box<(RequestPermissionRequest, Responder<RequestPermissionResponse>)>),
 }
 
-/// `news` is the part of `whole` that an agent which remembers the conversation lacks.
+/// `news` is the part of `whole` that an agent which remembers the conversation lacks. The inner error is its own.
 pub async fn take_turn(
-    agent: &OutsideAgent,
     (input, output): (pipe::Sender, pipe::Receiver),
     venue: Venue<'_>,
     [whole, news]: [&str; 2],
     progress: &Progress<'_>,
-) -> Result<Option<TokenUsage>> {
+) -> Result<Result<Option<TokenUsage>, acp::Error>> {
     let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(input, LinesCodec::new()), io::Error::other);
     let incoming = FramedRead::new(output, LinesCodec::new_with_max_length(MAX_LINE_BYTES)).map_err(io::Error::other);
     let (sender, mut heard) = mpsc::unbounded_channel();
@@ -92,15 +91,16 @@ pub async fn take_turn(
     };
     std::iter::from_fn(|| heard.try_recv().ok()).try_for_each(|news| hearing.hear(news))?;
     let count = |tokens: u64| u32::try_from(tokens).unwrap_or(u32::MAX);
-    Ok(response.map_err(|cause| failure(agent, &cause))?.usage.map(|usage| TokenUsage {
+    let usage = |usage: Usage| TokenUsage {
         prompt: count(usage.total_tokens.saturating_sub(usage.output_tokens)),
         cached: count(usage.cached_read_tokens.unwrap_or(0)),
         cache_write: count(usage.cached_write_tokens.unwrap_or(0)),
         completion: count(usage.output_tokens),
-    }))
+    };
+    Ok(response.map(|response| response.usage.map(usage)))
 }
 
-fn failure(agent: &OutsideAgent, cause: &acp::Error) -> Error {
+pub fn failure(agent: &OutsideAgent, cause: &acp::Error, stderr: &str) -> Error {
     let (name, data) = (&agent.name, cause.data.clone().unwrap_or_default());
     match i32::from(cause.code) {
         NEEDS_LOGIN => Error::paused(format!("{name} is installed, but has no login"))
@@ -116,7 +116,7 @@ fn failure(agent: &OutsideAgent, cause: &acp::Error) -> Error {
         }
         _ => {
             let detail = if data.is_null() { String::new() } else { format!(" {}", clip(&data.to_string(), 500)) };
-            Error::paused(format!("{name} failed: {}{detail}", clip(&cause.message, 500)))
+            Error::paused(format!("{name} failed: {}{detail}\n{stderr}", clip(&cause.message, 500)))
                 .hint("`loopwright doctor` tests it; then run `loopwright resume`")
         }
     }

@@ -59,12 +59,12 @@ impl AgentModel {
             let output = pipe::Receiver::from_owned_fd(output.into()).cannot("hear the agent")?;
             if !agent.speaks_acp() {
                 drop(input);
-                return read_plainly(output, &progress).await.map(|()| None);
+                return read_plainly(output, &progress).await.map(|()| Ok(None));
             }
             let input = pipe::Sender::from_owned_fd(input.into()).cannot("reach the agent")?;
             let news =
                 request.messages.rsplit(|message| message.speaker == Speaker::Assistant).next().unwrap_or_default();
-            acp::take_turn(agent, (input, output), venue, [&whole, &as_one_text(news)], &progress).await
+            acp::take_turn((input, output), venue, [&whole, &as_one_text(news)], &progress).await
         };
         let ended = runtime.block_on(async {
             tokio::select! {
@@ -73,10 +73,11 @@ impl AgentModel {
             }
         });
         resident.wait_at_most(if ended.is_ok() { TIME_TO_LEAVE } else { Duration::ZERO });
-        let (code, errors) = resident.end();
+        let (code, stderr) = resident.end();
+        let stderr = clip(&masked(stderr.trim()), 1000);
         let explain = |mut error: Error| {
             let refused = proxy.refused();
-            error.message = masked(format!("{}\n{}", error.message, clip(errors.trim(), 1000)).trim()).into_owned();
+            error.message = masked(error.message.trim()).into_owned();
             if !refused.is_empty() {
                 error.message += &format!(
                     "\nIt was kept from {}; `agent_hosts` under [model] lists the hosts that it may reach.",
@@ -85,10 +86,14 @@ impl AgentModel {
             }
             error
         };
-        let usage = ended?.map_err(explain)?;
+        let usage = ended??.map_err(|cause| explain(acp::failure(agent, &cause, &stderr)))?;
         if !agent.speaks_acp() && code != Some(0) {
-            let failure =
-                format!("{} ended with status {}: {}", agent.name, code.unwrap_or(-1), clip(&progress.text(), 1000));
+            let failure = format!(
+                "{} ended with status {}: {}\n{stderr}",
+                agent.name,
+                code.unwrap_or(-1),
+                clip(&progress.text(), 1000)
+            );
             return Err(explain(Error::paused(failure).hint("mend the cause, then run `loopwright resume`")));
         }
         let text = progress.text();
