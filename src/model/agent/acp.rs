@@ -30,6 +30,9 @@ const MAX_LINE_BYTES: usize = 64 << 20;
 const NEEDS_LOGIN: i32 = -32000;
 const QUOTA_EXCEEDED: i32 = -32003;
 
+/// What the turn has used, if the agent tells, or else the agent's own error.
+type Ending = Result<Option<TokenUsage>, acp::Error>;
+
 enum News {
     /// What comes before this is a replay of earlier turns.
     Prompted(SessionId),
@@ -37,13 +40,13 @@ enum News {
     Asks(Box<(RequestPermissionRequest, Responder<RequestPermissionResponse>)>),
 }
 
-/// `news` is the part of `whole` that an agent which remembers the conversation lacks. The inner error is its own.
+/// `news` is the part of `whole` that an agent which remembers the conversation lacks.
 pub async fn take_turn(
     (input, output): (pipe::Sender, pipe::Receiver),
     venue: Venue<'_>,
     [whole, news]: [&str; 2],
     progress: &Progress<'_>,
-) -> Result<Result<Option<TokenUsage>, acp::Error>> {
+) -> Result<Ending> {
     let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(input, LinesCodec::new()), io::Error::other);
     let incoming = FramedRead::new(output, LinesCodec::new_with_max_length(MAX_LINE_BYTES)).map_err(io::Error::other);
     let (sender, mut heard) = mpsc::unbounded_channel();
