@@ -73,8 +73,10 @@ pub(super) fn parse_url(given: &str, origin: &str) -> Result<Url> {
 }
 
 pub fn is_loopback(url: &Url) -> bool {
-    url.host_str().is_some_and(|host| {
-        host == "localhost"
-            || host.trim_matches(['[', ']']).parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
-    })
+    url.host_str().is_some_and(is_loopback_host)
+}
+
+pub fn is_loopback_host(host: &str) -> bool {
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
 }

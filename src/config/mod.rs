@@ -37,7 +37,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use api::{Api, Effort, is_loopback};
+pub use api::{Api, Effort, is_loopback, is_loopback_host};
 pub use budget::{BudgetConfig, Rate, TokenUsage};
 pub use choice::{ApiKey, Capabilities, ModelChoice, Source};
 pub use cron::Cron;

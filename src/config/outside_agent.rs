@@ -119,10 +119,13 @@ impl Preset {
         own_variable(variable).map(|(_, path)| path.into()).or_else(|| Some(dirs::home_dir()?.join(usual)))
     }
 
+    fn login_file(&self) -> Option<PathBuf> {
+        Some(self.folder()?.join(self.login))
+    }
+
     /// The file is not opened.
     pub fn has_login(&self) -> bool {
-        self.folder().is_some_and(|folder| folder.join(self.login).exists())
-            || self.keys.iter().any(|key| own_variable(key).is_some())
+        self.login_file().is_some_and(|file| file.exists()) || self.keys.iter().any(|key| own_variable(key).is_some())
     }
 }
 
@@ -133,7 +136,7 @@ impl OutsideAgent {
 
     /// Files that hold the login, or folders whose own files may.
     pub fn logins(&self) -> Vec<PathBuf> {
-        let known = self.preset.and_then(|preset| Some(preset.folder()?.join(preset.login)));
+        let known = self.preset.and_then(Preset::login_file);
         known.map_or_else(|| self.folders.clone(), |file| vec![file])
     }
 
@@ -178,7 +181,7 @@ impl Settings {
     pub fn agent_logins(&self) -> Vec<PathBuf> {
         let named =
             self.config.models.values().chain([&self.config.model]).flat_map(|model| model.agent_folders.clone());
-        named.chain(PRESETS.iter().filter_map(|preset| Some(preset.folder()?.join(preset.login)))).collect()
+        named.chain(PRESETS.iter().filter_map(Preset::login_file)).collect()
     }
 }
 

@@ -85,6 +85,11 @@ impl Run {
         own.or(delivery.start.as_deref())
     }
 
+    /// Whether it has moved its branch on from where it found it.
+    pub fn has_delivered(&self) -> bool {
+        self.tip() != self.delivery.as_ref().and_then(|delivery| delivery.start.as_deref())
+    }
+
     pub fn last_commit(&self) -> Option<&str> {
         self.landed().into_iter().rev().find_map(|state| state.commit.as_deref())
     }

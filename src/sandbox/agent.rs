@@ -1,6 +1,5 @@
 //! Confines an outside agent: it has its login folder, and reaches its provider through a proxy.
 
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
@@ -8,11 +7,10 @@ use tokio_util::sync::CancellationToken;
 use super::backend::{Backend, find_program};
 use super::process::Limits;
 use super::proxy::Proxy;
-use super::{Job, Pipes, Resident, Sandbox, policy};
-use crate::config::{OutsideAgent, PROMPT_PLACE, SandboxConfig, Service};
+use super::{Job, Pipes, Resident, Sandbox};
+use crate::config::{OutsideAgent, PROMPT_PLACE, Service, is_loopback_host};
 use crate::error::{Error, IoContext, Result};
 use crate::path::RelPath;
-use crate::scratch::Scratch;
 
 /// Names the files that share a long word with a login. It runs in the sandbox, so no login passes through this program.
 const FIND_LOGINS: &str = r#"find "$@" -maxdepth 1 -type f -size -128 -exec grep -ohE '[A-Za-z0-9_.-]{32,}' {} + >"$TMPDIR/words" 2>/dev/null
@@ -43,10 +41,7 @@ impl Sandbox {
         let real = program.canonicalize().cannot("find the agent's program")?;
         let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
         own.config.read.extend([program.clone(), packages.unwrap_or(&real).to_owned()]);
-        let is_local = |host: &&Service| {
-            host.host_and_port()
-                .is_none_or(|(host, _)| host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback()))
-        };
+        let is_local = |service: &&Service| service.host_and_port().is_none_or(|(host, _)| is_loopback_host(host));
         own.config.connect.extend(agent.hosts.iter().filter(is_local).cloned());
         own.config.connect.push(Service::Tcp { host: "127.0.0.1".to_owned(), port: proxy.port });
         let address = format!("http://127.0.0.1:{}", proxy.port);
@@ -106,38 +101,21 @@ impl Sandbox {
         if matches!(self.backend()?, Backend::Container(_)) {
             return Err(Error::usage("an agent cannot run in a container").hint("use --set sandbox.backend=auto"));
         }
-        let scratch = Scratch::new().cannot("create a temporary folder")?;
-        let environment = policy::prepare_environment(scratch.path()).cannot("prepare the agent's home folder")?;
+        let mut own = self.sibling(self.backend()?.clone())?;
+        (own.is_workspace_writable, own.pinned) = (may_write, agent.settings_files());
+        own.config.write.extend(agent.folders.clone());
+        own.logins.retain(|login| agent.folders.iter().all(|folder| !login.starts_with(folder)));
         for folder in &agent.folders {
             if !folder.exists() {
                 crate::store::create_private_folder(folder)?;
             }
             let inside = dirs::home_dir()
-                .and_then(|home| Some(scratch.path().join("home").join(folder.strip_prefix(home).ok()?)));
+                .and_then(|home| Some(own.scratch().join("home").join(folder.strip_prefix(home).ok()?)));
             if let Some(link) = inside.filter(|link| !link.exists()) {
                 link.parent().map(std::fs::create_dir_all).transpose().cannot("prepare the agent's home folder")?;
                 std::os::unix::fs::symlink(folder, link).cannot("prepare the agent's home folder")?;
             }
         }
-        Ok(Self {
-            backend: self.backend().cloned(),
-            is_waived: false.into(),
-            config: SandboxConfig { write: [&self.config.write[..], &agent.folders].concat(), ..self.config.clone() },
-            workspace: self.workspace.clone(),
-            is_workspace_writable: may_write,
-            state_folder: self.state_folder.clone(),
-            logins: self
-                .logins
-                .iter()
-                .filter(|it| agent.folders.iter().all(|own| !it.starts_with(own)))
-                .cloned()
-                .collect(),
-            pinned: agent.settings_files(),
-            scratch,
-            caches: self.caches.clone(),
-            environment,
-            passed: self.passed.clone(),
-            told: Default::default(),
-        })
+        Ok(own)
     }
 }

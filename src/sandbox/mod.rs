@@ -195,6 +195,26 @@ impl Sandbox {
         })
     }
 
+    /// The same, with a home folder of its own.
+    fn sibling(&self, backend: Backend) -> Result<Self> {
+        let scratch = Scratch::new().cannot("create a temporary folder")?;
+        Ok(Self {
+            backend: Ok(backend),
+            is_waived: false.into(),
+            config: self.config.clone(),
+            workspace: self.workspace.clone(),
+            is_workspace_writable: self.is_workspace_writable,
+            state_folder: self.state_folder.clone(),
+            logins: self.logins.clone(),
+            pinned: self.pinned.clone(),
+            environment: policy::prepare_environment(scratch.path()).cannot("prepare a private home folder")?,
+            scratch,
+            caches: self.caches.clone(),
+            passed: self.passed.clone(),
+            told: Default::default(),
+        })
+    }
+
     fn backend(&self) -> Result<&Backend> {
         if self.is_waived.load(Ordering::Relaxed) {
             Ok(&Backend::None)

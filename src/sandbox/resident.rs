@@ -18,7 +18,7 @@ use super::backend::{Backend, find_program};
 use super::capture::Capture;
 use super::keeper::Launch;
 use super::process::{Limits, code_of, keeper_command};
-use super::{Exit, Job, Sandbox, policy, tree};
+use super::{Exit, Job, Sandbox, tree};
 use crate::config::{McpServer, SandboxConfig};
 use crate::error::{Error, IoContext, Result};
 use crate::scratch::Scratch;
@@ -77,23 +77,8 @@ impl Sandbox {
             write: [&self.config.write[..], &server.write].concat(),
             ..self.config.clone()
         };
-        let scratch = Scratch::new().cannot("create a temporary folder")?;
-        Ok(Self {
-            // What a model's command can write must not reach a server that holds a token.
-            caches: Default::default(),
-            backend: Ok(backend),
-            is_waived: false.into(),
-            config,
-            workspace: self.workspace.clone(),
-            is_workspace_writable: true,
-            state_folder: self.state_folder.clone(),
-            logins: self.logins.clone(),
-            pinned: Vec::new(),
-            environment: policy::prepare_environment(scratch.path()).cannot("prepare the server's home folder")?,
-            scratch,
-            passed,
-            told: Default::default(),
-        })
+        // What a model's command can write must not reach a server that holds a token.
+        Ok(Self { config, passed, caches: Default::default(), ..self.sibling(backend)? })
     }
 
     /// A server that reaches beyond the sandbox must not run what a model wrote, as `python -m` would in the workspace.

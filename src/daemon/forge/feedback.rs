@@ -162,8 +162,7 @@ impl Desk<'_> {
         // A run that only resolved a conflict has carried the work of the one before.
         let is_merging = |run: &&Run| run.delivery.as_ref().is_some_and(|delivery| delivery.merging.is_some());
         let worked = self.secrets()?.redact_within(runs.iter().rfind(|run| !is_merging(run)).unwrap_or(&run).clone());
-        let is_pushed =
-            run.pull_request_url().is_some() && run.tip() != run.delivery.as_ref().and_then(|it| it.start.as_deref());
+        let is_pushed = run.pull_request_url().is_some() && run.has_delivered();
         for Remark { key, comment, on_line } in remarks.iter().filter(|remark| ticket.unanswered.contains(&remark.key))
         {
             let mark = format!("{MARK}answers {key} -->");

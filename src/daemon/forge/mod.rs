@@ -72,5 +72,5 @@ fn poll(job: &Job, store: &Store, forge: &mut Option<Forge>) -> Result<()> {
         None => forge.insert(Forge::connect(&job.settings, &job.workspace)?),
     };
     forge.forget_writers();
-    Desk { job, store, forge, login: forge.own_login()? }.attend_all()
+    Desk { job, store, forge, login: forge.own_login()?, secrets: Default::default() }.attend_all()
 }

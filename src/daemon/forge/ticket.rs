@@ -1,5 +1,6 @@
 //! One labelled issue: starting its run, passing on what maintainers say, and ending it.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use tracing::info;
@@ -23,6 +24,8 @@ pub struct Desk<'d> {
     pub forge: &'d Forge,
     /// Whose token it is, unless it is an app's.
     pub login: Option<String>,
+    /// To find them takes a search of the workspace.
+    pub secrets: OnceCell<Result<Secrets>>,
 }
 
 pub fn key_of(comment: &Comment) -> String {
@@ -125,8 +128,9 @@ impl Desk<'_> {
         Ok(!ticket.handled.contains(key) && !self.is_own(comment) && self.forge.may_steer(comment.user.as_ref())?)
     }
 
-    pub(super) fn secrets(&self) -> Result<Secrets> {
-        Ok(self.forge.with_token(known_secrets(&self.job.settings)?))
+    pub(super) fn secrets(&self) -> Result<&Secrets> {
+        let find = || Ok(self.forge.with_token(known_secrets(&self.job.settings)?));
+        self.secrets.get_or_init(find).as_ref().map_err(Clone::clone)
     }
 
     fn take_label(&self, ticket: &mut Ticket, issue: &Issue, labelling: &Labelling) -> Result<()> {

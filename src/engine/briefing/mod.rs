@@ -81,7 +81,7 @@ impl Briefer<'_> {
         let named = files.iter().filter(|file| file.parent().is_some() && task.contains(file.as_str())).cloned();
         let concerned: Vec<RelPath> = path.cloned().into_iter().chain(state.task.path()).chain(named).collect();
         // A model that copies what it is shown would sweep the other files along.
-        let (kinds, mut listed) = (crate::prose::extensions(&task), files.clone());
+        let (kinds, mut listed) = (crate::prose::extensions(&task), files);
         let is_meant = |file: &RelPath| kinds.contains(&file.extension()) || task.contains(file.name());
         listed.retain(|file| !tuning.lean_prompts || kinds.is_empty() || is_meant(file));
         let briefing = Briefing {

@@ -43,9 +43,7 @@ pub fn describe(
     issue: Option<u64>,
     is_as_checked: bool,
 ) -> Result<(String, bool)> {
-    let has_delivered =
-        |run: &&Run| run.tip().is_some() && run.tip() != run.delivery.as_ref().and_then(|it| it.start.as_deref());
-    let delivering: Vec<&Run> = runs.iter().filter(has_delivered).collect();
+    let delivering: Vec<&Run> = runs.iter().filter(|run| run.has_delivered()).collect();
     let is_verified = is_as_checked && delivering.iter().all(|run| run.verified());
     let opening = match (is_verified, is_as_checked) {
         (true, _) => "**Verified:** for each run below, something failed without its work and passes with it.",

@@ -183,12 +183,8 @@ impl Gate<'_> {
                 let is_proven = state.task.check.is_some()
                     || accepted.gain.is_some()
                     || (accepted.check.is_some() && run.baseline.as_ref().is_some_and(|check| !check.passed));
-                let Task { description, agent, .. } = &state.task;
-                let is_about_files =
-                    !(prose::extensions(description).is_empty() && prose::files(description).is_empty());
-                let is_idle =
-                    is_about_files && agent.is_none() && attempt.changes().is_empty() && accepted.output.is_none();
-                if is_idle && !is_proven && self.strategy.tuning().needs_smoke_tests && must_end_green(&run) {
+                let is_silent = !is_proven && accepted.output.is_none();
+                if is_silent && self.shirks(attempt, &run, &state.task) {
                     return refused("it changed nothing and printed nothing".to_owned());
                 }
                 match if is_proven { None } else { self.doubt(attempt, &run, state, proposal, candidates)? } {
@@ -197,6 +193,15 @@ impl Gate<'_> {
                 }
             }
         }
+    }
+
+    /// Whether a small model has changed nothing for a task about files.
+    fn shirks(&self, attempt: &Attempt, run: &Run, Task { description, agent, .. }: &Task) -> bool {
+        self.strategy.tuning().needs_smoke_tests
+            && agent.is_none()
+            && must_end_green(run)
+            && attempt.changes().is_empty()
+            && !(prose::extensions(description).is_empty() && prose::files(description).is_empty())
     }
 
     /// What evidence can be had where no check decides.
