@@ -1,10 +1,12 @@
 """A scripted model for the benchmarks that time Loopwright itself."""
 
 import json
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 APPROVAL = '{"approved": true, "findings": []}'
 
@@ -12,6 +14,11 @@ APPROVAL = '{"approved": true, "findings": []}'
 class Server(ThreadingHTTPServer):
     # Calls come side by side, and a connection that finds the queue full waits for a second.
     request_queue_size = 64
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        # Some benchmarks kill the caller.
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
 
 @dataclass

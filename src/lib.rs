@@ -41,6 +41,7 @@ mod scratch;
 mod secrets;
 mod store;
 mod syntax;
+mod temporal;
 #[cfg(test)]
 mod testing;
 mod text;

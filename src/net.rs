@@ -13,10 +13,14 @@ pub fn runtime() -> std::io::Result<Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
-/// It follows no redirect, which could carry a key elsewhere or pass a guard by.
-pub fn client_builder(url: &Url) -> ClientBuilder {
+pub fn choose_cryptography() {
     #[allow(deprecated, reason = "ring builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// It follows no redirect, which could carry a key elsewhere or pass a guard by.
+pub fn client_builder(url: &Url) -> ClientBuilder {
+    choose_cryptography();
     let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
     // Plain HTTP needs no certificates, and loading them takes longer than the rest of start-up.
     if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }

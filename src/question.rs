@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::checklist::TaskId;
+use crate::error::Error;
 
 // The words before the protected files that a question names.
 pub const PLAN: &str = "Run this plan, and let it change what is protected: ";
@@ -21,7 +22,7 @@ pub struct Question {
     pub answer: Option<String>,
     pub asked: Option<DateTime<Utc>>,
     /// How many questions of this kind its task has had before.
-    #[serde(skip_serializing)]
+    #[serde(default, skip_serializing)]
     pub earlier: u32,
 }
 
@@ -42,6 +43,10 @@ pub enum QuestionKind {
 }
 
 impl Question {
+    pub fn not_open(id: i64) -> Error {
+        Error::usage(format!("question {id} is not open")).hint("`loopwright questions` lists the open ones")
+    }
+
     pub fn protected_names(&self) -> Option<&str> {
         match self.kind {
             QuestionKind::Plan => self.text.lines().next()?.strip_prefix(PLAN)?.strip_suffix('?'),

@@ -3,6 +3,8 @@ use clap::Args;
 use super::salvage::Salvaged;
 use super::{Common, open_store, output};
 use crate::error::Result;
+use crate::question::Question;
+use crate::run::SHARED_QUESTIONS;
 
 #[derive(Args)]
 pub struct Answer {
@@ -16,9 +18,17 @@ pub struct Answer {
 impl Answer {
     pub fn execute(self, common: &Common) -> Result<()> {
         let text = Salvaged::load(common)?.settings.secrets().redact(&self.text.join(" ")).into_owned();
-        let question = open_store()?.answer(self.question, &text)?;
+        let is_shared = self.question >= SHARED_QUESTIONS;
+        let question = match is_shared {
+            true => {
+                common.shared_queue()?.ok_or_else(|| Question::not_open(self.question))?.answer(self.question, &text)?
+            }
+            false => open_store()?.answer(self.question, &text)?,
+        };
         if common.json {
             output::print_json(&question);
+        } else if is_shared {
+            output::print(&format!("Answered. The next free worker goes on with run {}.", question.run));
         } else {
             output::print(&format!("Answered. If the run is paused, `loopwright resume {}` goes on.", question.run));
         }

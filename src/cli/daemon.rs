@@ -22,12 +22,18 @@ pub struct Daemon {
     /// How the daemon starts each turn of a conversation
     #[arg(long, hide = true)]
     turn: bool,
+    /// How `worker` starts each stretch of a run
+    #[arg(long, hide = true)]
+    stretch: bool,
 }
 
 impl Daemon {
     pub fn execute(self, common: &Common) -> Result<()> {
         if self.worker {
             return daemon::work(signals::cancel_on_signal()?);
+        }
+        if self.stretch {
+            return crate::temporal::work(signals::cancel_on_signal()?);
         }
         if self.turn {
             return crate::conversation::take_turn(signals::cancel_on_signal()?);

@@ -35,6 +35,7 @@ mod tutor;
 mod undo;
 mod view;
 mod web;
+mod worker;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -44,6 +45,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::config::{Draft, Overrides, Settings, Standing, state_folder};
 use crate::error::Result;
 use crate::store::Store;
+use crate::temporal::SharedQueue;
 
 /// Give it an objective, walk away, and come back to checked work or a true account of why not.
 #[derive(Parser)]
@@ -70,11 +72,16 @@ enum Command {
     /// Work through the queue, the schedules, the watches and the inboxes
     #[command(after_help = "Example:\n  loopwright daemon --config ~/loopwright/agent.toml")]
     Daemon(daemon::Daemon),
+    /// Work through the batches on the Temporal server that [queue] names
+    #[command(after_help = "Example:\n  loopwright worker --set queue.address=localhost:7233")]
+    Worker,
     /// Print the link to the running daemon's page
     #[command(after_help = "Example:\n  xdg-open \"$(loopwright web)\"")]
     Web(web::Web),
-    /// Queue a run for the daemon
-    #[command(after_help = "Example:\n  loopwright add \"Update the changelog\" --isolate")]
+    /// Queue a run for the daemon, or one for each of many repositories
+    #[command(
+        after_help = "Example:\n  loopwright add \"Update the changelog\" --isolate\n  loopwright add \"Drop Python 3.9\" --repos list.txt --pr"
+    )]
     Add(add::Add),
     /// Stop a run, or take it out of the queue; `resume` goes on with it
     #[command(after_help = "Example:\n  loopwright stop 270101-a1b2c3d4")]
@@ -213,7 +220,21 @@ impl Common {
         let root = self.draft()?.into_unchecked().workspace_root()?;
         let store = open_store()?;
         let run = store.find_run(id, &root)?;
-        Ok((store, run))
+        run.refuse_if_shared().map(|()| (store, run))
+    }
+
+    /// Broken settings name none.
+    fn shared_queue(&self) -> Result<Option<Box<dyn SharedQueue>>> {
+        let Ok(draft) = self.draft() else { return Ok(None) };
+        let config = draft.queue()?;
+        config.address.as_ref().map(|_| crate::temporal::connect(config)).transpose()
+    }
+
+    /// The shared queue, unless the run is this machine's own.
+    fn queue_of<'r>(&self, run: Option<&'r str>) -> Result<Option<(Box<dyn SharedQueue>, &'r str)>> {
+        let Some(run) = run else { return Ok(None) };
+        let is_own = open_store()?.summary(run)?.is_some_and(|own| own.batch.is_none_or(|batch| !batch.is_shared));
+        Ok(if is_own { None } else { self.shared_queue()?.map(|queue| (queue, run)) })
     }
 }
 
@@ -246,6 +267,7 @@ fn execute(command: Command, common: &Common) -> Result<ExitCode> {
         Command::Tell(tell) => tell.execute(common),
         Command::Review(review) => review.execute(common),
         Command::Daemon(daemon) => daemon.execute(common),
+        Command::Worker => worker::execute(common),
         Command::Add(add) => add.execute(common),
         Command::Stop(stop) => stop.execute(common),
         Command::Schedule(schedule) => schedule.execute(common),

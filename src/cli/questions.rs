@@ -5,10 +5,12 @@ use crate::question::QuestionKind;
 
 pub fn execute(common: &Common) -> Result<()> {
     Salvaged::load(common)?.workspace()?;
-    let questions = open_store()?.unanswered()?;
+    let mut questions = open_store()?.unanswered()?;
+    let shared = common.shared_queue().and_then(|queue| queue.map_or(Ok(Vec::new()), |queue| queue.listings()));
+    questions.extend(shared.iter().flatten().flat_map(|listing| listing.questions.clone()));
     if common.json {
         output::print_json(&questions);
-    } else if questions.is_empty() {
+    } else if questions.is_empty() && shared.is_ok() {
         output::print("No question is open.");
     }
     for question in questions.iter().filter(|_| !common.json) {
@@ -20,5 +22,5 @@ pub fn execute(common: &Common) -> Result<()> {
         };
         output::print(&format!("Question {} (run {}): {}\n  {choices}", question.id, question.run, question.text));
     }
-    Ok(())
+    shared.map(drop)
 }

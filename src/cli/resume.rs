@@ -1,13 +1,13 @@
 use clap::Args;
 
-use super::Common;
 use super::artifacts::Artifacts;
 use super::view::Console;
+use super::{Common, output};
 use crate::config::Draft;
 use crate::engine::{Engine, Finished, Front};
 use crate::error::Result;
 use crate::events::Event;
-use crate::run::Resumption;
+use crate::run::{Resumption, Status};
 
 #[derive(Args)]
 pub struct Resume {
@@ -42,16 +42,24 @@ impl Resume {
     pub fn execute(self, common: &Common) -> Result<()> {
         let Self { run, yes, jobs, check, allow_edit, allow_install, accept_failing, require_verified, artifacts } =
             self;
+        let mut terms = Resumption { yes, jobs, check, allow_edit, allow_install, accept_failing, require_verified };
+        if let Some((queue, run)) = common.queue_of(run.as_deref())? {
+            queue.resume(run, common.draft()?.into_unchecked().secrets().redact_within(terms))?;
+            match common.json {
+                true => output::print_json(&serde_json::json!({"run": run, "status": Status::Queued})),
+                false => output::print(&format!("The next free worker goes on with run {run}.")),
+            }
+            return Ok(());
+        }
         let (store, mut run) = common.find_run(run.as_deref())?;
         let artifacts = artifacts.checked()?;
-        let mut terms = Resumption { yes, jobs, check, allow_edit, allow_install, accept_failing, require_verified };
         terms.validate(&run)?;
         if run.status.has_ended() {
             run.options.require_verified |= require_verified;
             let console = Console::new(common.json);
-            if run.owes_pull_request() {
+            if run.owes_push() {
                 let settings = super::trust::ask(Draft::load(common.overrides().over(run.overrides.clone()))?)?;
-                crate::engine::open_pull_request(&settings, &store, &mut run)?;
+                crate::engine::push_work(&settings, &store, &mut run)?;
             }
             let finished = Finished::already(&store, run)?;
             console.event(&Event::finished(&finished.run, finished.usage));

@@ -62,6 +62,12 @@ impl Salvaged {
 
     /// The named run, or else the latest in this workspace.
     pub fn find_run(&self, id: Option<&str>) -> Result<(Store, Run)> {
+        let (store, run) = self.find_record(id)?;
+        run.refuse_if_shared().map(|()| (store, run))
+    }
+
+    /// It may be a worker's record of a shared run.
+    pub fn find_record(&self, id: Option<&str>) -> Result<(Store, Run)> {
         let root = self.workspace()?;
         if root.is_none() && id.is_none() {
             return Err(Error::usage("the broken settings do not tell which workspace is meant")

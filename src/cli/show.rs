@@ -1,13 +1,15 @@
 use clap::Args;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::salvage::Salvaged;
 use super::view::{breakdown, reflection, summary};
 use super::{Common, output};
 use crate::checklist::TaskId;
 use crate::engine::{RunDetails, current_report, diff_of, true_status};
-use crate::error::Result;
-use crate::store::Call;
+use crate::error::{Error, IoContext, Result};
+use crate::run::Run;
+use crate::store::{Call, Store};
 
 #[derive(Args)]
 pub struct Show {
@@ -33,8 +35,8 @@ pub struct Show {
 impl Show {
     pub fn execute(self, common: &Common) -> Result<()> {
         let salvaged = Salvaged::load(common)?;
-        let ((store, mut run), settings) = (salvaged.find_run(self.run.as_deref())?, salvaged.settings);
-        run.status = true_status(&store, run.status, &run.workspace);
+        let (_scratch, store, mut run) = self.find(common, &salvaged)?;
+        let settings = salvaged.settings;
         if let Some(id) = self.task {
             run.require_task(id)?;
             run.tasks.retain(|state| state.task.id == id);
@@ -47,7 +49,7 @@ impl Show {
             self.report.then(|| current_report(&store, &settings.secrets().redact_within(run.clone()))).transpose()?;
         let mut calls = if self.calls { store.calls(&run.id)? } else { Vec::new() };
         calls.retain(|call| self.task.is_none() || call.task == self.task);
-        let details = RunDetails::of(&store, &run, self.task)?;
+        let details = RunDetails { status: run.status, ..RunDetails::of(&store, &run, self.task)? };
 
         if common.json {
             let mut shown = json!(details);
@@ -71,12 +73,11 @@ impl Show {
                 .filter(|text| !text.is_empty())
                 .for_each(|text| output::print(&text));
         } else {
-            output::print(&format!(
-                "Objective: {}\nWorkspace: {}\nModel: {}",
-                run.objective,
-                run.workspace.display(),
-                run.model
-            ));
+            let place = match &run.batch {
+                Some(batch) => format!("Repository: {}", batch.repository),
+                None => format!("Workspace: {}", run.workspace.display()),
+            };
+            output::print(&format!("Objective: {}\n{place}\nModel: {}", run.objective, run.model));
             output::print_styled(&summary(&run, details.usage, None));
             run.reason.iter().for_each(|reason| output::print(&format!("Reason: {reason}")));
             Some(breakdown(&details.usage_by))
@@ -92,6 +93,26 @@ impl Show {
             }
         }
         Ok(())
+    }
+
+    /// A shared run is copied into a store that lasts as long as the folder.
+    fn find(&self, common: &Common, salvaged: &Salvaged) -> Result<(Option<TempDir>, Store, Run)> {
+        let own = salvaged.find_record(self.run.as_deref());
+        let needs_own = self.diff || self.calls;
+        let queue = if needs_own && own.is_ok() { None } else { common.queue_of(self.run.as_deref())? };
+        let Some((queue, id)) = queue else {
+            let (store, run) = own?;
+            let status = true_status(&store, run.status, &run.workspace);
+            return Ok((None, store, Run { status, ..run }));
+        };
+        let folder = tempfile::tempdir().cannot("create a temporary folder")?;
+        let store = Store::open(folder.path())?;
+        let run = queue.copy_into(id, &store)?;
+        if needs_own {
+            return Err(Error::usage(format!("the prompts and snapshots of run {id} stay on its workers"))
+                .hint(format!("ask there, or fetch the branch loopwright/{id} once it is pushed")));
+        }
+        Ok((Some(folder), store, run))
     }
 }
 

@@ -1,8 +1,8 @@
 use clap::Args;
 
 use super::salvage::Salvaged;
-use super::{Common, open_store, output};
-use crate::engine::{Agenda, AgendaItem, list_runs};
+use super::{Common, open_store, output, view};
+use crate::engine::{Agenda, AgendaItem, Batch, as_it_stands, list_runs};
 use crate::error::Result;
 use crate::run::{Fate, label};
 use crate::store::RunSummary;
@@ -23,12 +23,20 @@ impl Status {
         let root = Salvaged::load(common)?.workspace()?.filter(|_| !self.all);
         self.all = root.is_none();
         let store = open_store()?;
-        let runs = list_runs(&store, root.as_deref(), self.limit)?;
+        let mut runs = list_runs(&store, root.as_deref(), self.limit)?;
         let agenda = Agenda::of(&store, root.as_deref())?;
+        // This machine's own runs are listed even while the server is away.
+        let shared = common.shared_queue().and_then(|queue| queue.map_or(Ok(Vec::new()), |queue| queue.listings()));
+        let own = store.batch_runs()?.into_iter().map(|run| as_it_stands(&store, run)).collect::<Result<Vec<_>>>()?;
+        let mut batches = Batch::group(shared.iter().flatten().map(|listing| listing.summary.clone()).chain(own));
+        batches.retain(|batch| self.all || batch.is_news());
+        runs.retain(|run| common.json || run.batch.is_none());
         if common.json {
             let is_up = crate::daemon::is_up(&store);
-            output::print_json(&serde_json::json!({"runs": runs, "daemon": is_up, "agenda": agenda}));
-        } else if runs.is_empty() {
+            output::print_json(
+                &serde_json::json!({"runs": runs, "daemon": is_up, "agenda": agenda, "batches": batches}),
+            );
+        } else if runs.is_empty() && batches.is_empty() && shared.is_ok() {
             output::print(
                 &root.map_or("No runs yet.".to_owned(), |root| format!("No runs yet in {}.", root.display())),
             );
@@ -42,8 +50,12 @@ impl Status {
                     output::print(&format!("  {met} of {total} criteria met; {usage}"));
                 }
             }
+            for (place, batch) in batches.iter().rev().enumerate() {
+                let gap = if place == 0 && runs.is_empty() { "" } else { "\n" };
+                output::print_styled(&format!("{gap}{}", view::batch::table(batch)));
+            }
         }
-        Ok(())
+        shared.map(drop)
     }
 
     fn print_agenda(&self, Agenda { waiting, ready, failed }: &Agenda) {

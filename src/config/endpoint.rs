@@ -164,7 +164,7 @@ impl Settings {
         let keys = keys.chain(&self.config.embeddings.api_key_env).map(String::as_str);
         let tokens = [super::GITHUB_TOKENS, super::GITHUB_ENTERPRISE_TOKENS, super::GITEA_TOKENS].concat();
         for name in keys
-            .chain(["LLM_API_KEY"])
+            .chain(["LLM_API_KEY", "TEMPORAL_API_KEY"])
             .chain(tokens)
             .chain(super::outside_agent::agent_keys().map(|key| -> &str { key }))
             .chain(PROVIDERS.map(|provider| provider.key_variable))

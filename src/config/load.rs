@@ -110,7 +110,7 @@ pub(super) fn config_of(table: &toml::Table) -> Result<Config> {
     Config::deserialize(table.clone()).map_err(|cause| explain("agent.toml", &cause))
 }
 
-fn parse_table(Layer { file, text, .. }: &Layer) -> Result<toml::Table> {
+pub(super) fn parse_table(Layer { file, text, .. }: &Layer) -> Result<toml::Table> {
     let located = |cause: toml::de::Error| {
         let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;

@@ -20,6 +20,7 @@ mod outside_agent;
 mod planning;
 mod providers;
 mod questions;
+mod queue;
 mod research;
 mod review;
 mod roles;
@@ -57,6 +58,7 @@ pub use outside_agent::{OutsideAgent, PRESETS, PROMPT_PLACE};
 pub use planning::PlanningConfig;
 pub use providers::{DEEPSEEK, Provider};
 pub use questions::{Fallback, QuestionRules};
+pub use queue::QueueConfig;
 pub use research::{Place, ResearchConfig, SearchUrl};
 pub use review::ReviewConfig;
 pub use roles::RoleConfig;
@@ -97,6 +99,7 @@ pub struct Config {
     pub research: ResearchConfig,
     pub mcp: BTreeMap<String, McpServer>,
     pub daemon: DaemonConfig,
+    pub queue: QueueConfig,
     pub web: WebConfig,
     pub log: LogConfig,
     pub notify: NotifyConfig,

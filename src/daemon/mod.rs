@@ -25,7 +25,7 @@ use tracing::{error, info};
 pub use handle::Handle;
 pub use job::Job;
 pub use standing::{JobStanding, Trigger};
-pub use stop::{discard, stop};
+pub use stop::{discard, refuse_if_ended, stop};
 pub use timetable::Clock;
 pub use worker::work;
 

@@ -13,11 +13,13 @@ use crate::workspace::WorkspaceLock;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
+pub fn refuse_if_ended(run: &str, status: Status) -> Result<()> {
+    let error = Error::usage(format!("run {run} has ended already: it is {}", label(status)));
+    if status.has_ended() { Err(error.hint("`loopwright undo` takes its work back")) } else { Ok(()) }
+}
+
 pub fn stop(store: &Store, run: &Run) -> Result<Run> {
-    if run.status.has_ended() {
-        return Err(Error::usage(format!("run {} has ended already: it is {}", run.id, label(run.status)))
-            .hint("`loopwright undo` takes its work back"));
-    }
+    refuse_if_ended(&run.id, run.status)?;
     store.dequeue(&run.id)?;
     let current = || store.find_run(Some(&run.id), &run.workspace);
     // Whoever takes the lock first marks a killed run as paused, so this one's process is alive.

@@ -54,7 +54,7 @@ pub fn work(cancel: CancellationToken) -> Result<()> {
     let host = Host { front: &Nobody, cancel };
     let settings = settings_for(&run, order.overrides, order.sources);
     if run.status.has_ended() {
-        return crate::engine::open_pull_request(&settings?, &store, &mut run);
+        return crate::engine::push_work(&settings?, &store, &mut run);
     }
     // A run that was queued from the start has `yes` already. One that began at a terminal must not gain it.
     let engine = settings.clone().and_then(|settings| Engine::resume(settings, run.clone(), Default::default(), host));

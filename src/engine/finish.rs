@@ -1,7 +1,7 @@
 //! Records how a run has ended or paused, and tells of it.
 
 use super::Engine;
-use super::pull_request::open_pull_request;
+use super::pull_request::push_work;
 use super::reports::{Finished, publish};
 use crate::error::{Error, Kind, Result};
 use crate::events::Event;
@@ -35,11 +35,13 @@ impl Engine<'_> {
             self.log.front.event(&Event::finished(&run, usage));
             error = Some(unsaved);
         }
-        let unpublished = open_pull_request(&self.settings, &self.log.store, &mut run).err();
+        // Nothing is pushed for a run that another machine has taken over.
+        let unpublished =
+            self.log.front.checkpoint().and_then(|()| push_work(&self.settings, &self.log.store, &mut run)).err();
         // What a fault leaves here is freed by a later run.
         let _ = self.area.free_space();
-        // A correction or a merge will want what was installed there.
-        if run.status.has_ended() && run.branch().is_none() {
+        // A correction or a merge will want what was installed there. A batch has neither.
+        if run.status.has_ended() && (run.branch().is_none() || run.batch.is_some()) {
             self.area.workspace.discard_if_copy();
         }
         // Whoever interrupted the run knows of it, and is waiting.

@@ -69,6 +69,10 @@ pub fn runs_hooks(run: &Run) -> Result<bool> {
 
 pub fn merge(settings: Settings, run: &Run, request: MergeRequest, host: Host) -> Result<Merged> {
     run.refuse_if_settled()?;
+    if let Some(batch) = &run.batch {
+        return Err(Error::usage(format!("run {} pushes its branch to {}", run.id, batch.repository))
+            .hint("merge it there, or fetch it into a clone of your own"));
+    }
     if !run.status.has_ended() {
         return Err(Error::usage(format!("run {} has not ended", run.id)).hint("resume it, or discard it"));
     }

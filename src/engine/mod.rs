@@ -3,6 +3,7 @@
 
 mod assembly;
 mod audit;
+mod batch;
 mod briefing;
 mod chat;
 mod discard;
@@ -22,6 +23,8 @@ mod review;
 mod standalone;
 mod start;
 mod succession;
+#[cfg(feature = "temporal")]
+mod takeover;
 mod task;
 mod tool_loop;
 mod verify;
@@ -29,23 +32,26 @@ mod work_area;
 
 use std::sync::Arc;
 
+pub use batch::enqueue_member;
 pub use briefing::{Found, search};
 pub use chat::{Chat, ChatTools, Said, answer_in_chat};
 pub use discard::{Discarded, discard};
 pub use doctor::Doctor;
 pub use merge::{MergeRequest, Merged, merge, run_to_merge, runs_hooks};
 pub use models::{Live, live_reply};
-pub use pull_request::{MARK, inline, open_pull_request, standing};
+pub use pull_request::{MARK, inline, push_work, standing};
 pub use questions::granted_by;
 pub use record::{Front, Host, Nobody};
 pub use reports::{
-    Agenda, AgendaItem, Finished, RunDetails, as_it_stands, changed_files, current_report, diff_of, file_change,
+    Agenda, AgendaItem, Batch, Finished, RunDetails, as_it_stands, changed_files, current_report, diff_of, file_change,
     late_warnings, list_runs, open_questions, report_of, true_status, verdict_of,
 };
 pub use request::{Follows, NewRun, refuse_to_start};
 pub use standalone::Standalone;
 pub use succession::settle;
 pub use work_area::{UndoRequest, Undone, known_secrets, undo};
+#[cfg(feature = "temporal")]
+pub use {batch::place, pull_request::remote_of, takeover::take_over};
 
 use self::audit::Auditor;
 use self::improvement::Improver;
@@ -114,6 +120,7 @@ impl Engine<'_> {
                 self.planner.plan()?;
                 self.planner.seek_plan_approval()?;
                 self.planner.set_unrelated_failures_aside()?;
+                self.log.front.checkpoint()?;
             }
         }
         loop {

@@ -12,7 +12,7 @@ use crate::config::{Settings, globs, state_folder};
 use crate::error::{Error, IoContext, Kind, Result};
 use crate::events::Event;
 use crate::forge::Forge;
-use crate::run::{Options, Run, Status, Unstarted};
+use crate::run::{Options, Pause, PauseReason, Run, Status, Unstarted};
 use crate::store::{Cause, Store};
 
 const FINISH: &str = "Finish the earlier run's objective, and mend what its review found";
@@ -129,13 +129,19 @@ impl NewRun {
 }
 
 /// Fails a queued run that bad input keeps from starting, and gives that error back.
+/// A batch's run waits out any other cause, and a shared one even that, which may be one worker's alone.
 pub fn refuse_to_start(store: &Store, settings: Option<&Settings>, id: &str, error: Error) -> Result<()> {
     let mut run = store.find_run(Some(id), "".as_ref())?;
-    if run.status == Status::Queued && error.kind == Kind::Usage {
-        (run.status, run.reason) = (Status::Failed, Some(error.message.clone()));
+    let secrets = settings.map(Settings::secrets).unwrap_or_default();
+    let is_waiting = run.status == Status::Queued || (run.batch.is_some() && run.unstarted.is_some());
+    run.reason = Some(secrets.redact(&error.message).into_owned());
+    if is_waiting && !run.status.has_ended() && error.kind == Kind::Usage && !run.is_shared() {
+        (run.status, run.pause) = (Status::Failed, None);
         store.save(&run, &[Event::finished(&run, Default::default())])?;
-        let secrets = settings.map(Settings::secrets).unwrap_or_default();
         publish(store, settings, &secrets.redact_within(run));
+    } else if run.batch.is_some() && !run.status.has_ended() {
+        (run.status, run.pause) = (Status::Paused, Some(Pause { reason: PauseReason::Obstacle, resume_after: None }));
+        store.save(&run, &[])?;
     }
     Err(error)
 }

@@ -84,8 +84,11 @@ impl<'h> Engine<'h> {
             return Err(Error::usage(format!("the run's workspace {} is gone", run.root().display()))
                 .hint("put it back, or start a new run"));
         }
+        let (settings, warning) = super::batch::prepare(settings, &mut run)?;
         if run.unstarted.is_some() {
-            return Self::begin(settings, run, host);
+            let engine = Self::begin(settings, run, host)?;
+            warning.into_iter().try_for_each(|warning| engine.log.emit(warning))?;
+            return Ok(engine);
         }
         let engine = Self::assemble(settings, run, host)?;
         // Read again under the lock, and after any recovery.

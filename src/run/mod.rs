@@ -1,6 +1,7 @@
 //! The record of a run: everything that `resume` needs, and that `show` tells.
 
 mod assumption;
+mod batch;
 mod change;
 mod check;
 mod criteria;
@@ -24,6 +25,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 pub use assumption::Assumption;
+pub use batch::{BATCH_PREFIX, Membership, SHARED_QUESTIONS};
 pub use change::{BlobId, Change, Copies, Entry, FileVersion, Journal, Replaced, Running};
 pub use check::{CheckResult, FAILED, Reported, SetAside, TestCount};
 pub use criteria::{Criteria, Criterion, CriterionState, Standing};
@@ -31,7 +33,7 @@ pub use delivery::{BRANCH_PREFIX, Delivery, Fate, Merging, copy_name};
 pub use goal::{Direction, Goal, Measurements, Point, median};
 pub use pause::{Approval, Pause, PauseReason};
 pub use proof::{Evidence, Function, Gaps, Proof, Subject};
-pub use pull::{Publication, PullOptions};
+pub use pull::{CLASH, Publication, PullOptions};
 pub use reflection::*;
 pub use removals::Removals;
 pub use research::{CITATIONS_CAVEAT, Source};
@@ -73,6 +75,7 @@ pub struct Run {
     pub unstarted: Option<Unstarted>,
     /// The schedule, watch or inbox that started it.
     pub job: Option<String>,
+    pub batch: Option<Membership>,
     /// The id of the process that last worked on it.
     pub process: Option<u32>,
     /// Shared, so that copying and comparing a long run stays cheap.

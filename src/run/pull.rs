@@ -1,8 +1,10 @@
-//! A run's pull request.
+//! What a run sends to its remote: its branch, and perhaps a pull request.
 
 use serde::{Deserialize, Serialize};
 
 use super::Run;
+
+pub const CLASH: &str = "someone has pushed commits to the branch that conflict with the run's";
 
 /// What is asked for.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -22,6 +24,8 @@ pub enum Publication {
         number: u64,
         url: String,
     },
+    /// The branch alone, since no pull request was asked for.
+    Pushed,
     /// It is to be tried again.
     Delayed {
         cause: String,
@@ -31,9 +35,12 @@ pub enum Publication {
 }
 
 impl Run {
-    pub fn owes_pull_request(&self) -> bool {
-        let is_due =
-            self.options.pr.is_some() && self.status.has_ended() && self.fate.is_none() && self.branch().is_some();
+    pub fn is_for_remote(&self) -> bool {
+        self.options.pr.is_some() || self.batch.is_some()
+    }
+
+    pub fn owes_push(&self) -> bool {
+        let is_due = self.is_for_remote() && self.status.has_ended() && self.fate.is_none() && self.branch().is_some();
         is_due && matches!(self.publication, None | Some(Publication::Delayed { .. }))
     }
 

@@ -2,12 +2,15 @@
 
 use std::num::NonZeroUsize;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Run, TaskStatus};
 use crate::config::globs;
 use crate::error::{Error, Result};
 
 /// Each part that is left out stays as the run has it.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Resumption {
     pub yes: bool,
     pub jobs: Option<NonZeroUsize>,

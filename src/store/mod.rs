@@ -1,6 +1,8 @@
 //! The state database: runs, their events, model calls, reservations and questions.
 
 mod calls;
+#[cfg(feature = "temporal")]
+mod checkpoints;
 mod conversations;
 mod learners;
 mod ledger;
@@ -10,6 +12,7 @@ mod questions;
 mod queue;
 mod reviews;
 mod runs;
+mod summary;
 mod tickets;
 mod transcripts;
 
@@ -23,10 +26,12 @@ use rusqlite_migration::{M, Migrations};
 use serde::de::DeserializeOwned;
 
 pub use calls::{Breakdown, Call};
+#[cfg(feature = "temporal")]
+pub use checkpoints::Checkpoint;
 pub use conversations::{Conversation, Failure, Party, SavedMessage};
 pub use ledger::{Account, Amount, Ledger, Reservation, Scope};
 pub use queue::{Cause, JobState, Letter, Queued};
-pub use runs::RunSummary;
+pub use summary::RunSummary;
 pub use tickets::Ticket;
 pub use transcripts::TranscriptEntry;
 
@@ -44,6 +49,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("schema_9.sql")),
     M::up(include_str!("schema_10.sql")),
     M::up(include_str!("schema_11.sql")),
+    M::up(include_str!("schema_12.sql")),
 ];
 
 pub struct Store {

@@ -6,7 +6,7 @@ use super::Store;
 use crate::checklist::TaskId;
 use crate::error::{Error, Result};
 use crate::question::{Question, QuestionKind};
-use crate::run::label;
+use crate::run::{Run, SHARED_QUESTIONS, label};
 
 const AS_JSON: &str = "json_object('id', id, 'run', run, 'task', task, 'kind', kind, 'text', text, 'answer', answer, 'asked', asked,
     'earlier', (SELECT count(*) FROM questions AS old
@@ -14,11 +14,12 @@ const AS_JSON: &str = "json_object('id', id, 'run', run, 'task', task, 'kind', k
 
 impl Store {
     /// Returns its id.
-    pub fn add_question(&self, run: &str, task: Option<TaskId>, kind: QuestionKind, text: &str) -> Result<i64> {
-        let connection = self.connection.lock();
+    pub fn add_question(&self, run: &Run, task: Option<TaskId>, kind: QuestionKind, text: &str) -> Result<i64> {
+        let (connection, ids) = (self.connection.lock(), run.question_ids());
         connection.execute(
-            "INSERT INTO questions (run, task, kind, text, asked) VALUES (?1, ?2, ?3, ?4, ?5)",
-            params![run, task, label(kind), text, super::now()],
+            "INSERT INTO questions (id, run, task, kind, text, asked)
+             SELECT coalesce(max(id) + 1, ?1), ?3, ?4, ?5, ?6, ?7 FROM questions WHERE id >= ?1 AND id < ?2",
+            params![ids.start, ids.end, run.id, task, label(kind), text, super::now()],
         )?;
         Ok(connection.last_insert_rowid())
     }
@@ -35,8 +36,12 @@ impl Store {
         })
     }
 
+    /// Without those of shared runs, which the queue knows better.
     pub fn unanswered(&self) -> Result<Vec<Question>> {
-        self.select(&format!("SELECT {AS_JSON} FROM questions WHERE NOT closed AND answer IS NULL ORDER BY id"), [])
+        self.select(
+            &format!("SELECT {AS_JSON} FROM questions WHERE NOT closed AND answer IS NULL AND id < ?1 ORDER BY id"),
+            [SHARED_QUESTIONS],
+        )
     }
 
     /// The first answer counts.
@@ -45,9 +50,7 @@ impl Store {
             "UPDATE questions SET answer = ?2 WHERE id = ?1 AND answer IS NULL AND NOT closed RETURNING {AS_JSON}"
         );
         let answered = self.select(query, params![id, text])?.pop();
-        answered.ok_or_else(|| {
-            Error::usage(format!("question {id} is not open")).hint("`loopwright questions` lists the open ones")
-        })
+        answered.ok_or_else(|| Question::not_open(id))
     }
 
     /// Closes one question of a run, or all of them.

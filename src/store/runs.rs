@@ -5,56 +5,15 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use rusqlite::{Connection, params};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Store, durably, now, to_json};
+use super::{RunSummary, Store, durably, now, to_json};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::run::{Evidence, Fate, Run, Status, UndoState, label};
+use crate::run::{Run, label};
 
 const LISTED: &str = "summary ->> 'unlisted' IS NOT 1";
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct RunSummary {
-    pub run: String,
-    pub status: Status,
-    pub verified: bool,
-    pub evidence: Evidence,
-    pub objective: String,
-    pub workspace: PathBuf,
-    pub started: DateTime<Utc>,
-    pub tasks_settled: usize,
-    pub tasks_total: usize,
-    /// Both are 0 where the plan states none.
-    #[serde(default)]
-    pub criteria_met: usize,
-    #[serde(default)]
-    pub criteria_total: usize,
-    #[serde(default)]
-    pub pruned: bool,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub unlisted: bool,
-    pub job: Option<String>,
-    pub resume_after: Option<DateTime<Utc>>,
-    #[serde(default)]
-    pub awaits_answer: bool,
-    pub branch: Option<String>,
-    pub fate: Option<Fate>,
-    pub undo: Option<UndoState>,
-    /// It was to work only on a red check, and found a green one.
-    #[serde(default)]
-    pub needless: bool,
-    pub pull_request: Option<String>,
-    #[serde(default)]
-    pub owes_pull_request: bool,
-}
-
-impl RunSummary {
-    /// Nothing more is to be done for it.
-    pub fn is_concluded(&self) -> bool {
-        self.status.has_ended() && !self.owes_pull_request
-    }
-}
+const NOT_SHARED: &str = "summary ->> '$.batch.is_shared' IS NOT 1";
 
 impl Store {
     /// Saves the run and the events that tell of its change, in one transaction.
@@ -235,8 +194,17 @@ impl Store {
     /// Newest first.
     pub fn summaries(&self, workspace: Option<&Path>, limit: u32) -> Result<Vec<RunSummary>> {
         let scope = if workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
-        let query = &format!("SELECT summary FROM runs WHERE {scope} AND {LISTED} ORDER BY number DESC LIMIT ?2");
+        let query = &format!(
+            "SELECT summary FROM runs WHERE {scope} AND {LISTED} AND {NOT_SHARED} ORDER BY number DESC LIMIT ?2"
+        );
         self.select(query, params![workspace.map(Path::to_string_lossy), limit])
+    }
+
+    /// Those of the batches on this machine's own queue, oldest first.
+    pub fn batch_runs(&self) -> Result<Vec<RunSummary>> {
+        let query = "SELECT summary FROM runs INDEXED BY batch_runs
+                     WHERE json_valid(summary) AND summary ->> '$.batch.is_shared' IS 0 ORDER BY number";
+        self.select(query, [])
     }
 }
 
@@ -269,30 +237,7 @@ pub(super) fn write_run(connection: &Connection, saved: &Run, run: &mut Run) -> 
     let parts = (std::mem::take(&mut run.tasks), std::mem::take(&mut run.reflection.drafts));
     let record = to_json(run);
     (run.tasks, run.reflection.drafts) = parts;
-    let summary = RunSummary {
-        run: run.id.clone(),
-        status: run.status,
-        verified: run.verified(),
-        evidence: run.evidence,
-        objective: crate::text::title(&run.objective, 200),
-        workspace: run.workspace.clone(),
-        started: run.started,
-        tasks_settled: run.states().filter(|state| state.is_settled()).count(),
-        tasks_total: run.tasks.len(),
-        criteria_met: if run.criteria.are_stated { run.criteria.met() } else { 0 },
-        criteria_total: if run.criteria.are_stated { run.criteria.list.len() } else { 0 },
-        pruned: run.pruned,
-        unlisted: run.unlisted,
-        job: run.job.clone(),
-        resume_after: run.resume_after(),
-        awaits_answer: run.awaits_answer(),
-        branch: run.branch().map(str::to_owned),
-        fate: run.fate.clone(),
-        undo: run.undo_state(),
-        needless: run.is_needless(),
-        pull_request: run.pull_request_url().map(str::to_owned),
-        owes_pull_request: run.owes_pull_request(),
-    };
+    let summary = RunSummary::of(run);
     connection.execute(
         "INSERT INTO runs (id, workspace, status, unsettled, summary, record) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                  ON CONFLICT (id) DO UPDATE SET status = ?3, unsettled = ?4, summary = ?5, record = ?6",

@@ -2,6 +2,7 @@
 
 mod blobs;
 mod branch;
+mod clone;
 mod comparison;
 mod copy;
 mod diff;

@@ -10,7 +10,7 @@ use crate::run::BRANCH_PREFIX;
 pub struct Remote {
     pub name: String,
     pub url: String,
-    repository: Repository,
+    pub(super) repository: Repository,
     /// A setting for git that holds the token.
     header: Option<(String, SecretString)>,
 }
@@ -35,7 +35,7 @@ impl Remote {
     }
 
     /// The token goes by the environment, which other users cannot read as they can a command line.
-    fn git(&self, arguments: &[&str]) -> Git {
+    pub(super) fn git(&self, arguments: &[&str]) -> Git {
         let patience = ["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60", "-c", "http.followRedirects=false"];
         let git = self.repository.git(&[&patience, arguments].concat()).env("GIT_TERMINAL_PROMPT", "0");
         let Some((key, header)) = &self.header else { return git };
@@ -60,10 +60,14 @@ impl Remote {
             return Ok(None);
         };
         if self.repository.resolve(&ours).as_deref() != Some(tip) {
-            let options = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"];
-            self.git(&[&options[..], &[&self.name, &format!("+{theirs}:{ours}")]].concat()).line()?;
+            self.fetch_as(&theirs, &ours)?;
         }
         Ok(self.repository.resolve(&ours))
+    }
+
+    pub(super) fn fetch_as(&self, theirs: &str, ours: &str) -> Result<()> {
+        let options = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"];
+        self.git(&[&options[..], &[&self.name, &format!("+{theirs}:{ours}")]].concat()).line().map(drop)
     }
 
     /// Never by force, and only to a run's branch.
@@ -71,7 +75,12 @@ impl Remote {
         if !branch.starts_with(BRANCH_PREFIX) {
             return Err(Error::usage(format!("{branch} is no run's branch")).hint("push it yourself"));
         }
-        let options = ["push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--"];
-        self.git(&[&options[..], &[&self.name, &format!("{commit}:refs/heads/{branch}")]].concat()).line().map(drop)
+        self.send(&[format!("{commit}:refs/heads/{branch}")])
+    }
+
+    pub(super) fn send(&self, refspecs: &[String]) -> Result<()> {
+        let options =
+            ["push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--", &self.name];
+        refspecs.iter().fold(self.git(&options), Git::arg).line().map(drop)
     }
 }

@@ -7,6 +7,7 @@ mod analysis;
 mod api;
 mod assumptions;
 mod bad_input;
+mod batch;
 mod broken_settings;
 mod browser;
 mod budgets;

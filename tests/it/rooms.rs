@@ -8,6 +8,7 @@ use regex::Regex;
 const ROOMS: &str = "
     main lib fuzzing
     cli web mcp
+    temporal
     daemon conversation
     tutor
     engine
@@ -24,6 +25,7 @@ const ROOMS: &str = "
 const ENGINE_ROOMS: &str = "
     mod start finish
     chat assembly
+    batch takeover
     standalone doctor request merge discard
     pull_request succession
     task

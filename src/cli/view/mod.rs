@@ -1,5 +1,6 @@
 //! The terminal as a front: lines that scroll, a live area below them, and questions.
 
+pub mod batch;
 mod editor;
 mod keyboard;
 mod lines;

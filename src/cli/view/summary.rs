@@ -7,7 +7,7 @@ use console::{StyledObject, style};
 use crate::checklist::{Agent, Task};
 use crate::engine::verdict_of;
 use crate::events::Spending;
-use crate::run::{CITATIONS_CAVEAT, CriterionState, Run, Standing, Status, TaskState, TaskStatus, label};
+use crate::run::{CITATIONS_CAVEAT, CriterionState, Publication, Run, Standing, Status, TaskState, TaskStatus, label};
 use crate::text::{counted, inert, title};
 
 pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String {
@@ -41,9 +41,10 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
     lines.extend(run.branch().map(|branch| format!("{place} the branch {branch}.")));
     lines.extend(match &run.fate {
         Some(fate) => Some(inert(&format!("The run was {fate}."))),
-        None if run.options.pr.is_some() => {
-            run.pull_request_url().map(|url| inert(&format!("The pull request is {url}")))
-        }
+        None if run.is_for_remote() => match (&run.publication, &run.batch) {
+            (Some(Publication::Pushed), Some(batch)) => Some(inert(&format!("It was pushed to {}", batch.repository))),
+            _ => run.pull_request_url().map(|url| inert(&format!("The pull request is {url}"))),
+        },
         None if run.status.has_ended() && run.branch().is_some() => Some(
             "Next: `loopwright merge`, `loopwright run --continue TEXT` to correct it, or `loopwright discard`."
                 .to_owned(),

@@ -108,7 +108,7 @@ pub(super) fn claims(settings: &Settings, tables: &Tables) -> Vec<Claim> {
     tables.project.iter().flat_map(|(key, value)| claims_at(&[key], value, beneath.get(key), has_sandbox)).collect()
 }
 
-fn claims_at(path: &[&str], value: &Value, beneath: Option<&Value>, has_sandbox: bool) -> Vec<Claim> {
+pub(super) fn claims_at(path: &[&str], value: &Value, beneath: Option<&Value>, has_sandbox: bool) -> Vec<Claim> {
     match value {
         // A server is trusted whole, since to drop its `args` or `tools` changes what it does.
         _ if matches!(path, ["mcp", _]) => vec![claim(path, value)],

@@ -4,6 +4,7 @@ mod claim;
 mod keys;
 mod paths;
 mod record;
+mod repository;
 mod variables;
 
 use std::collections::BTreeSet;
@@ -16,7 +17,7 @@ use claim::{Claim, Origin, Shown};
 pub use record::TrustRecord;
 
 use super::load::Tables;
-use super::{Overrides, Settings, SnapshotConfig, Sources};
+use super::{Overrides, QueueConfig, Settings, SnapshotConfig, Sources};
 use crate::error::{Error, Result};
 
 /// Read from the process alone, never from a `.env`.
@@ -109,6 +110,14 @@ impl Draft {
             self.settings.config.snapshots = SnapshotConfig::default();
         }
         Ok(self.settings)
+    }
+
+    /// For a command that contacts nothing but the queue.
+    pub fn queue(&self) -> Result<&QueueConfig> {
+        match self.pending().any(|claim| claim.key.starts_with("queue")) {
+            true => Err(self.refusal()),
+            false => Ok(&self.settings.config.queue),
+        }
     }
 
     pub fn file(&self) -> &Path {

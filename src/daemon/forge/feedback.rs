@@ -30,7 +30,7 @@ struct Round {
 
 impl Desk<'_> {
     pub(super) fn follow_up(&self, ticket: &mut Ticket, run: &Run, pull: &Pull, on_issue: &[Comment]) -> Result<()> {
-        if !run.status.has_ended() || run.owes_pull_request() {
+        if !run.status.has_ended() || run.owes_push() {
             return Ok(());
         }
         let remarks = self.remarks(pull, on_issue)?;

@@ -152,7 +152,7 @@ impl Desk<'_> {
         }
         let earlier = match earlier {
             // It will be followed on when it has ended.
-            Some(run) if ticket.pull.is_some() && (!run.status.has_ended() || run.owes_pull_request()) => return Ok(()),
+            Some(run) if ticket.pull.is_some() && (!run.status.has_ended() || run.owes_push()) => return Ok(()),
             Some(run) if ticket.pull.is_some() => Some(run),
             Some(run) => discard(&self.job.settings, self.store, &run).map(|_| None)?,
             None => None,

@@ -11,10 +11,10 @@ use crate::config::Settings;
 use crate::error::{Error, Kind, Result};
 use crate::events::Event;
 use crate::forge::{Forge, Proposal, defused};
-use crate::run::{Publication, PullOptions, Run};
+use crate::run::{CLASH, Publication, PullOptions, Run};
 use crate::store::Store;
 use crate::text::title;
-use crate::workspace::Repository;
+use crate::workspace::{Remote, Repository};
 
 /// Each of Loopwright's own comments begins so.
 pub const MARK: &str = "<!-- loopwright ";
@@ -48,13 +48,17 @@ pub fn prepare(settings: &Settings, run: &mut Run, earlier: Option<&Run>) -> Res
 }
 
 /// Does nothing for a run that owes none. After an error it still owes it, unless others' commits are in the way.
-pub fn open_pull_request(settings: &Settings, store: &Store, run: &mut Run) -> Result<()> {
-    if !run.owes_pull_request() {
+pub fn push_work(settings: &Settings, store: &Store, run: &mut Run) -> Result<()> {
+    if !run.owes_push() {
         return Ok(());
     }
-    let outcome = publish(settings, store, run).map_err(|error| Error {
+    let (what, outcome) = match run.options.pr {
+        Some(_) => ("pull request", publish(settings, store, run)),
+        None => ("push", push_alone(settings, run)),
+    };
+    let outcome = outcome.map_err(|error| Error {
         kind: Kind::Paused,
-        message: format!("the pull request has to wait: {}", settings.secrets().redact(&error.message)),
+        message: format!("the {what} has to wait: {}", settings.secrets().redact(&error.message)),
         hint: Some(format!("`loopwright resume {}` tries again", run.id)),
         ..error
     });
@@ -63,12 +67,23 @@ pub fn open_pull_request(settings: &Settings, store: &Store, run: &mut Run) -> R
     *run = Run { publication: Some(publication.clone()), ..store.find_run(Some(&run.id), &run.workspace)? };
     store.save(run, &[Event::Published(publication.clone())])?;
     match outcome? {
-        Publication::Clashing => {
-            Err(Error::failed("someone has pushed commits to the branch that conflict with the run's")
-                .hint(format!("pull them into {}, and push it yourself", run.branch().unwrap_or_default())))
-        }
+        Publication::Clashing => Err(Error::failed(CLASH)
+            .hint(format!("pull them into {}, and push it yourself", run.branch().unwrap_or_default()))),
         _ => Ok(()),
     }
+}
+
+/// With the forge's token, if it is on a forge and there is one. Otherwise git uses its own credentials.
+pub fn remote_of(settings: &Settings, run: &Run) -> Result<Remote> {
+    let remote = Repository::around(&run.workspace)?.remote()?;
+    let forge = remote.url.starts_with("http").then(|| Forge::connect(settings, &run.workspace).ok()).flatten();
+    Ok(forge.map_or(remote, |forge| forge.remote))
+}
+
+fn push_alone(settings: &Settings, run: &Run) -> Result<Publication> {
+    let (remote, repository) = (remote_of(settings, run)?, Repository::around(&run.workspace)?);
+    let is_pushed = push(&remote, &repository, run.branch().unwrap_or_default())?;
+    Ok(if is_pushed { Publication::Pushed } else { Publication::Clashing })
 }
 
 fn publish(settings: &Settings, store: &Store, run: &Run) -> Result<Publication> {
@@ -85,7 +100,7 @@ fn publish(settings: &Settings, store: &Store, run: &Run) -> Result<Publication>
     if existing.is_none() && !forge.remote.fetch(&base)?.is_some_and(|tip| repository.contains(&tip, start)) {
         return Err(Error::usage(format!("{head} builds on commits that the forge's {base} does not have")));
     }
-    if !push(&forge, &repository, head)? {
+    if !push(&forge.remote, &repository, head)? {
         return Ok(Publication::Clashing);
     }
     let secrets = forge.with_token(known_secrets(settings)?);
@@ -101,9 +116,9 @@ fn publish(settings: &Settings, store: &Store, run: &Run) -> Result<Publication>
 }
 
 /// Takes in what others have pushed meanwhile. False where that conflicts.
-fn push(forge: &Forge, repository: &Repository, branch: &str) -> Result<bool> {
+fn push(remote: &Remote, repository: &Repository, branch: &str) -> Result<bool> {
     let mut tip = repository.tip_of(branch).ok_or_else(|| Error::usage(format!("the branch {branch} is gone")))?;
-    if let Some(theirs) = forge.remote.fetch(branch)?.filter(|theirs| !repository.contains(&tip, theirs)) {
+    if let Some(theirs) = remote.fetch(branch)?.filter(|theirs| !repository.contains(&tip, theirs)) {
         let trial = repository.try_merge(branch, &theirs)?;
         if !trial.conflicts.is_empty() || repository.is_checked_out(branch) {
             return Ok(false);
@@ -116,5 +131,5 @@ fn push(forge: &Forge, repository: &Repository, branch: &str) -> Result<bool> {
         repository.move_branch(branch, Some(&tip), Some(&merged))?;
         tip = merged;
     }
-    forge.remote.push(&tip, branch).map(|()| true)
+    remote.push(&tip, branch).map(|()| true)
 }

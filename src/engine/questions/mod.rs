@@ -53,7 +53,7 @@ impl<'h> Questions<'h> {
             return Ok(());
         }
         let text = self.log.secrets.redact(text).into_owned();
-        let id = self.log.store.add_question(&self.log.id, task, kind, &text)?;
+        let id = self.log.store.add_question(&self.record.state(), task, kind, &text)?;
         self.log.emit(Event::QuestionAsked { id, kind, text })?;
         self.notify(id);
         Ok(())

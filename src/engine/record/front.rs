@@ -23,6 +23,11 @@ pub trait Front: Send + Sync {
         Ok(())
     }
 
+    /// The stored run and its branch agree, so that another machine could go on from here. An error pauses the run.
+    fn checkpoint(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether a person is there to answer at once.
     fn is_attended(&self) -> bool {
         false

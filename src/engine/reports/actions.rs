@@ -26,7 +26,7 @@ pub fn actions(run: &Run, status: Status, is_queued: bool, is_asking: bool) -> V
         let is_such = |state: &TaskState| state.undone == is_undone && !state.changes.is_empty();
         is_undoable && (run.states().any(is_such) || !run.left_by_undo().is_empty())
     };
-    let may_follow = matches!(run.fate, None | Some(Fate::Merged { .. })) && !run.is_needless();
+    let may_follow = matches!(run.fate, None | Some(Fate::Merged { .. })) && !run.is_needless() && run.batch.is_none();
     let all = [
         (Action::Stop, is_live),
         (Action::Resume, !has_ended && !is_live && !is_asking),
@@ -34,7 +34,7 @@ pub fn actions(run: &Run, status: Status, is_queued: bool, is_asking: bool) -> V
         (Action::Undo, has_work(false)),
         (Action::BringBack, has_work(true)),
         (Action::Continue, has_ended && may_follow),
-        (Action::Merge, has_ended && is_open && run.options.pr.is_none() && run.branch().is_some()),
+        (Action::Merge, has_ended && is_open && !run.is_for_remote() && run.branch().is_some()),
         (Action::Discard, is_open && (status != Status::Done || run.branch().is_some())),
     ];
     all.into_iter().filter_map(|(action, is_possible)| is_possible.then_some(action)).collect()

@@ -45,14 +45,15 @@ impl Agenda {
     pub fn of(store: &Store, workspace: Option<&Path>) -> Result<Self> {
         let (queue, jobs, unanswered) = (store.queue()?, store.jobs()?, store.unanswered()?);
         let (mut agenda, mut unmerged) = (Self::default(), HashMap::<PathBuf, Vec<String>>::new());
-        for summary in store.open_runs(workspace)? {
+        // A batch has its own table.
+        for summary in store.open_runs(workspace)?.into_iter().filter(|summary| summary.batch.is_none()) {
             let summary = as_it_stands(store, summary)?;
             let id = &summary.run;
             let queued = queue.iter().find(|entry| entry.summary.run == *id);
             let job = jobs.iter().find(|job| job.last_run.as_ref() == Some(id));
             let is_asking = unanswered.iter().any(|question| question.run == *id);
             let (list, holds_up) = match summary.status {
-                _ if summary.owes_pull_request => (&mut agenda.waiting, None),
+                _ if summary.owes_push => (&mut agenda.waiting, None),
                 Status::Running if is_asking => (&mut agenda.waiting, None),
                 Status::Paused | Status::Planned if queued.is_none_or(|entry| is_asking || !entry.is_answered) => {
                     let holds_up = queued.is_some_and(|entry| entry.job.is_some() && entry.report.is_none());
@@ -91,7 +92,7 @@ impl AgendaItem {
     fn of(summary: RunSummary, run: &Run, questions: Vec<Asked>, holds_up: Option<String>) -> Self {
         let next = match (summary.status, questions.first()) {
             (_, Some(asked)) => format!("loopwright answer {} TEXT", asked.question.id),
-            _ if summary.owes_pull_request => format!("loopwright resume {}", run.id),
+            _ if summary.owes_push => format!("loopwright resume {}", run.id),
             _ if let Some(url) = run.pull_request_url() => url.to_owned(),
             (Status::Done, _) => format!("loopwright merge {}", run.id),
             (Status::Failed, _) => format!("loopwright run --continue={}", run.id),

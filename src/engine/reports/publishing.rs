@@ -31,7 +31,7 @@ pub fn publish(store: &Store, settings: Option<&Settings>, run: &Run) {
         .branch()
         .filter(|_| run.status == Status::Done)
         .map(|_| format!("\nMerge with: loopwright merge {}", run.id));
-    let next = run.pull_request_url().map(|url| format!("\n{url}")).or(next.filter(|_| run.options.pr.is_none()));
+    let next = run.pull_request_url().map(|url| format!("\n{url}")).or(next.filter(|_| !run.is_for_remote()));
     let message = format!("{}\n{}{reason}{}{assumed}", heading(run), verdict(run), next.unwrap_or_default());
     let notice = Notice { report: saved.clone().ok(), ..Notice::new(occasion, run, message) };
     let mut faults = settings.map(|settings| notice.send(settings)).unwrap_or_default();
@@ -43,7 +43,12 @@ pub fn publish(store: &Store, settings: Option<&Settings>, run: &Run) {
 }
 
 fn heading(run: &Run) -> String {
-    let job = run.job.as_ref().map(|job| format!(" ({job})")).unwrap_or_default();
+    let job = run
+        .job
+        .as_ref()
+        .or(run.batch.as_ref().map(|batch| &batch.repository))
+        .map(|job| format!(" ({job})"))
+        .unwrap_or_default();
     format!("Loopwright run {}{job}: {}", run.id, title(&run.objective, 200))
 }
 

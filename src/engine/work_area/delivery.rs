@@ -47,7 +47,7 @@ impl WorkArea<'_> {
             let (id, parent) = (state.task.id, tip.as_deref().or(base.as_deref()));
             let words = state.message.clone().unwrap_or_else(|| plain_message(&run, state));
             // A forge acts on what a commit's message mentions.
-            let words = if run.options.pr.is_some() { crate::forge::defused(&words) } else { words };
+            let words = if run.is_for_remote() { crate::forge::defused(&words) } else { words };
             let message = inert(&format!("{words}\n\nLoopwright-Run: {}, task {id}\n", run.id));
             let commit = repository.commit(&self.workspace, parent, &state.changes, &message)?;
             let left_out = commit.left_out.iter().map(|path| Event::Warning {
@@ -76,7 +76,8 @@ impl WorkArea<'_> {
             tip = commit.id.or(tip);
         }
         let is_ours = |now: &Option<String>| now == start || run.states().any(|state| state.commit == *now);
-        self.move_branch(&repository, branch, self.record.state().tip(), is_ours)
+        self.move_branch(&repository, branch, self.record.state().tip(), is_ours)?;
+        self.log.front.checkpoint()
     }
 
     /// For a run that makes its branch fit another: puts all of its work on the branch, as one merge commit.

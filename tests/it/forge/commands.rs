@@ -87,3 +87,33 @@ fn assert_token_is_nowhere(project: &Project, site: &Site, output: &str) {
     let found = project.program("grep").args(["-rlF", &site.agent_token, "../state", "."]).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&found.stdout), "");
 }
+
+/// On Gitea the repository is private, so only the token lets `taker` clone it.
+fn assert_batch_opens_pull_request(project: &Project, site: &Site, taker: &str) {
+    let url = project.git(&["config", "remote.origin.url"]);
+    if site.is_github {
+        project.git(&["config", "--global", &format!("url.{}.insteadOf", site.git_url), &url]);
+    }
+    project.write("agent.toml", "");
+    project.cli(&["add", "Greet", "--repo", &url, "--pr", "--check", "grep hello b.txt"]).exits(0);
+    let _taker = project.spawn(&mut site.command(project, &[taker]));
+    let pull = site.wait_for_pull(1);
+    assert_eq!(pull["draft"], false);
+    site::until("the table to name it", || {
+        project.cli(&["status"]).exits(0).stdout.contains(text(&pull["html_url"])).then_some(())
+    });
+    assert_token_is_nowhere(project, site, "");
+}
+
+#[test]
+fn a_batch_opens_a_pull_request() {
+    each_forge(|project, site| assert_batch_opens_pull_request(project, site, "daemon"));
+}
+
+#[cfg(feature = "temporal")]
+#[test]
+fn a_temporal_worker_opens_a_pull_request() {
+    each_forge(|project, site| {
+        Temporal::start(project).iter().for_each(|_| assert_batch_opens_pull_request(project, site, "worker"));
+    });
+}

@@ -11,6 +11,8 @@ mod project;
 mod python;
 mod reply;
 mod server;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod terminal;
 mod web;
 mod wire;
@@ -28,6 +30,8 @@ pub use python::python_with;
 pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::Server;
+#[cfg(feature = "temporal")]
+pub use temporal::Temporal;
 pub use terminal::Terminal;
 pub use web::{Response, Web, exchange};
 pub use wire::Api;

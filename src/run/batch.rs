@@ -1,0 +1,63 @@
+//! A run's place in a batch: one objective for many repositories.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Run;
+use crate::config::state_folder;
+use crate::error::{Error, Result};
+
+pub const BATCH_PREFIX: &str = "batch-";
+/// Questions of runs on a shared queue are numbered from here, and all others below.
+pub const SHARED_QUESTIONS: i64 = 10_000_000_000_000;
+const QUESTIONS_PER_RUN: i64 = 1000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Membership {
+    pub id: String,
+    /// Where the run clones from and pushes to.
+    pub repository: String,
+    /// It is on a queue that several machines share, so a record of it here may be out of date.
+    pub is_shared: bool,
+}
+
+impl Membership {
+    /// Runs on one repository share a clone, and with it caches and lessons.
+    pub fn clone_folder(&self) -> Result<PathBuf> {
+        Ok(state_folder()?.join("clones").join(&blake3::hash(self.repository.as_bytes()).to_hex()[..16]))
+    }
+}
+
+impl Run {
+    pub fn is_shared(&self) -> bool {
+        self.batch.as_ref().is_some_and(|batch| batch.is_shared)
+    }
+
+    /// A shared run's own range gives its questions the same numbers on every machine.
+    pub fn question_ids(&self) -> Range<i64> {
+        if !self.is_shared() {
+            return 1..SHARED_QUESTIONS;
+        }
+        let hash = blake3::hash(self.id.as_bytes());
+        let drawn = hash.as_bytes()[..7].iter().fold(0, |number, &byte| number << 8 | i64::from(byte));
+        let first = SHARED_QUESTIONS + drawn % (9 * SHARED_QUESTIONS) / QUESTIONS_PER_RUN * QUESTIONS_PER_RUN;
+        first..first + QUESTIONS_PER_RUN
+    }
+
+    /// Without what holds only on this machine. Its settings may name a secret.
+    #[cfg(feature = "temporal")]
+    pub fn without_places(mut self) -> Self {
+        (self.workspace, self.overrides, self.process, self.journal) = Default::default();
+        (self.kept, self.replaced, self.set_up_for, self.may_expose_secrets) = Default::default();
+        self.delivery.iter_mut().for_each(|delivery| delivery.copy = None);
+        self
+    }
+
+    pub fn refuse_if_shared(&self) -> Result<()> {
+        let error = Error::usage(format!("run {} is on the Temporal queue", self.id))
+            .hint("with [queue] in the settings, `show`, `answer`, `stop` and `resume` reach it");
+        if self.is_shared() { Err(error) } else { Ok(()) }
+    }
+}
