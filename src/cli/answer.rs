@@ -27,6 +27,8 @@ impl Answer {
         };
         if common.json {
             output::print_json(&question);
+        } else if question.answer.is_none() {
+            output::print(&format!("Stopped. `loopwright resume {}` goes on.", question.run));
         } else if is_shared {
             output::print(&format!("Answered. The next free worker goes on with run {}.", question.run));
         } else {

@@ -25,7 +25,8 @@ impl Stop {
         }
         let (run, status) = match common.queue_of(self.run.as_deref())? {
             Some((queue, run)) => {
-                daemon::refuse_if_ended(run, queue.listing(run)?.summary.status)?;
+                let summary = queue.listing(run)?.summary;
+                summary.is_concluded().then(|| daemon::refuse_if_ended(run, summary.status)).transpose()?;
                 stop_shared(&*queue, &[run.to_owned()])?;
                 (run.to_owned(), Status::Paused)
             }
@@ -55,7 +56,9 @@ fn stop_batch(common: &Common, batch: &str) -> Result<()> {
     if members.is_empty() {
         return Err(Error::usage(format!("there is no batch {batch:?}")).hint("`loopwright status --all` lists them"));
     }
-    let runs: Vec<String> = members.into_iter().filter(|run| !run.status.has_ended()).map(|run| run.run).collect();
+    // Temporal would go on trying a push that is owed.
+    let is_over = |run: &RunSummary| if queue.is_some() { run.is_concluded() } else { run.status.has_ended() };
+    let runs: Vec<String> = members.into_iter().filter(|run| !is_over(run)).map(|run| run.run).collect();
     match queue {
         Some(queue) => stop_shared(&*queue, &runs)?,
         // The newest first, so that the daemon starts no other in the place of one that stops.

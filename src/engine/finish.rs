@@ -12,8 +12,10 @@ impl Engine<'_> {
         let mut run = self.record.state();
         let mut error =
             outcome.err().map(|error| Error { message: self.log.secrets.redact(&error.message).into_owned(), ..error });
-        // Exit status 2 promises that nothing was changed.
-        if let Some(error) = error.as_mut().filter(|error| error.kind == Kind::Usage && !run.changes().is_empty()) {
+        // Exit status 2 promises that nothing was changed. And one worker's bad settings are not the run's fault.
+        if let Some(error) = error.as_mut().filter(|error| error.kind == Kind::Usage)
+            && (run.is_shared() || !run.changes().is_empty())
+        {
             error.kind = Kind::Paused;
         }
         run.status = match error.as_ref().map(|error| error.kind) {

@@ -106,6 +106,8 @@ impl Engine<'_> {
     /// In a run that is resumed, each step skips what is done already.
     fn work(&self) -> Result<()> {
         self.get_ready()?;
+        // Work that could not be handed on is not begun.
+        self.log.front.checkpoint()?;
         self.planner.draft_early_if_asked()?;
         self.preparation.prepare()?;
         self.linters.choose(&self.settings);

@@ -22,9 +22,10 @@ pub use records::*;
 pub use wording::{defused, material};
 
 use self::client::Client;
-use self::remote::Site;
+use self::remote::{Origin, Site};
 use crate::config::Settings;
 use crate::error::{Error, Result};
+use crate::run::Run;
 use crate::secrets::Secrets;
 use crate::workspace::{Remote, Repository};
 
@@ -58,6 +59,14 @@ pub struct Forge {
 impl Forge {
     /// The one that the repository around `workspace` pushes to.
     pub fn connect(settings: &Settings, workspace: &Path) -> Result<Self> {
+        Self::open(settings, workspace, Origin::Checkout)
+    }
+
+    pub fn of(settings: &Settings, run: &Run) -> Result<Self> {
+        Self::open(settings, &run.workspace, if run.batch.is_some() { Origin::Batch } else { Origin::Checkout })
+    }
+
+    fn open(settings: &Settings, workspace: &Path, origin: Origin) -> Result<Self> {
         let mut remote = Repository::around(workspace)?.remote()?;
         let unknown = || {
             Error::usage(format!("the git remote {} is on no GitHub, Gitea or Forgejo server", remote.name))
@@ -71,11 +80,11 @@ impl Forge {
             Ok::<_, Error>(matches!(client.send(Method::GET, &at(path)?, None)?.status.as_u16(), 200 | 401 | 403))
         };
         let (dialect, api, token): (&dyn Dialect, _, _) = if site.is_github_com() {
-            (&github::GitHub, at("//api.github.com/")?, site.github_token(settings)?)
+            (&github::GitHub, at("//api.github.com/")?, site.github_token(settings, origin)?)
         } else if serves("api/v1/version")? {
-            (&gitea::Gitea, at("api/v1/")?, site.gitea_token(settings)?)
+            (&gitea::Gitea, at("api/v1/")?, site.gitea_token(settings, origin)?)
         } else if serves("api/v3/meta")? {
-            (&github::GitHub, at("api/v3/")?, site.github_token(settings)?)
+            (&github::GitHub, at("api/v3/")?, site.github_token(settings, origin)?)
         } else {
             return Err(unknown());
         };

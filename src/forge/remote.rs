@@ -16,6 +16,13 @@ pub struct Site {
     pub name: String,
 }
 
+/// Where a remote's address comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Checkout,
+    Batch,
+}
+
 impl Site {
     /// An SSH remote is taken to be served over HTTPS too.
     pub fn of(remote: &str) -> Option<Self> {
@@ -38,12 +45,13 @@ impl Site {
         self.root.host_str() == Some("github.com")
     }
 
-    pub fn gitea_token(&self, settings: &Settings) -> Result<String> {
-        first_set(settings, &GITEA_TOKENS).ok_or_else(|| self.lacks_token("set GITEA_TOKEN"))
+    pub fn gitea_token(&self, settings: &Settings, origin: Origin) -> Result<String> {
+        let token = first_set(settings, &GITEA_TOKENS).ok_or_else(|| self.lacks_token("set GITEA_TOKEN"))?;
+        self.vouched_for(settings, origin, "GITEA_INSTANCE_URL").map(|()| token)
     }
 
     /// The token for github.com goes to no other server.
-    pub fn github_token(&self, settings: &Settings) -> Result<String> {
+    pub fn github_token(&self, settings: &Settings, origin: Origin) -> Result<String> {
         let names =
             if self.is_github_com() || is_loopback(&self.root) { GITHUB_TOKENS } else { GITHUB_ENTERPRISE_TOKENS };
         let from_gh = || {
@@ -53,7 +61,25 @@ impl Site {
             Some(String::from_utf8_lossy(&output.stdout).trim().to_owned()).filter(|token| !token.is_empty())
         };
         let remedy = format!("set {}, or run `gh auth login`", names[0]);
-        first_set(settings, &names).or_else(from_gh).ok_or_else(|| self.lacks_token(&remedy))
+        match (first_set(settings, &names), self.vouched_for(settings, origin, "GH_HOST")) {
+            (Some(token), Ok(())) => Ok(token),
+            (Some(_), Err(error)) => from_gh().ok_or(error),
+            (None, _) => from_gh().ok_or_else(|| self.lacks_token(&remedy)),
+        }
+    }
+
+    /// A batch may list any server, so a token goes only to the one that `variable` names beside it.
+    fn vouched_for(&self, settings: &Settings, origin: Origin, variable: &str) -> Result<()> {
+        let named = settings.environment.non_empty(variable).unwrap_or_default();
+        let named = Url::parse(&if named.contains("://") { named } else { format!("https://{named}") });
+        if origin == Origin::Checkout || self.is_github_com() || named.is_ok_and(|it| it.origin() == self.root.origin())
+        {
+            return Ok(());
+        }
+        Err(self.lacks_token(&format!(
+            "if the token is for that server, set {variable}={}",
+            self.root.origin().ascii_serialization()
+        )))
     }
 
     fn lacks_token(&self, remedy: &str) -> Error {

@@ -55,6 +55,25 @@ impl Run {
         self
     }
 
+    /// Whoever can write to the queue can write a run, so it must name nothing that `add` and a worker would not.
+    #[cfg(feature = "temporal")]
+    pub fn vetted(self, id: &str) -> Result<Self> {
+        let is_commit = |name: &String| name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_own = |delivery: &super::Delivery| {
+            delivery.branch == format!("{}{id}", super::BRANCH_PREFIX)
+                && delivery.base.iter().all(is_commit)
+                && (delivery.start.is_none() && delivery.merging.is_none())
+        };
+        let is_sound = self.id == id
+            && crate::text::pattern!(r"^\d+-[0-9a-z]+$").is_match(id)
+            && (self.is_shared() && self.options.isolate && self.follows.is_none())
+            && self.unstarted.as_ref().is_none_or(|unstarted| !unstarted.continues && !unstarted.resolves)
+            && self.delivery.iter().all(is_own)
+            && self.states().flat_map(|state| &state.commit).all(is_commit);
+        let error = Error::usage("the record on the server was not made by `loopwright add`");
+        if is_sound { Ok(self.without_places()) } else { Err(error) }
+    }
+
     pub fn refuse_if_shared(&self) -> Result<()> {
         let error = Error::usage(format!("run {} is on the Temporal queue", self.id))
             .hint("with [queue] in the settings, `show`, `answer`, `stop` and `resume` reach it");

@@ -109,18 +109,29 @@ impl Secrets {
 
     /// Redacts every string in a value.
     pub fn redact_within<T: serde::Serialize + serde::de::DeserializeOwned>(&self, value: T) -> T {
+        self.redact_within_but(value, &|_| false)
+    }
+
+    /// `is_public` is asked only about strings that have something to mask.
+    pub fn redact_within_but<T>(&self, value: T, is_public: &dyn Fn(&str) -> bool) -> T
+    where
+        T: serde::Serialize + serde::de::DeserializeOwned,
+    {
         let redacted = serde_json::to_value(&value).and_then(|mut json| {
-            self.redact_json(&mut json);
+            self.redact_json(&mut json, is_public);
             serde_json::from_value(json)
         });
         redacted.unwrap_or(value)
     }
 
-    fn redact_json(&self, json: &mut serde_json::Value) {
+    fn redact_json(&self, json: &mut serde_json::Value, is_public: &dyn Fn(&str) -> bool) {
         match json {
-            serde_json::Value::String(text) => *text = self.redact(text).into_owned(),
-            serde_json::Value::Array(list) => list.iter_mut().for_each(|entry| self.redact_json(entry)),
-            serde_json::Value::Object(map) => map.values_mut().for_each(|entry| self.redact_json(entry)),
+            serde_json::Value::String(text) => match self.redact(text) {
+                Cow::Owned(masked) if !is_public(text) => *text = masked,
+                _ => {}
+            },
+            serde_json::Value::Array(list) => list.iter_mut().for_each(|entry| self.redact_json(entry, is_public)),
+            serde_json::Value::Object(map) => map.values_mut().for_each(|entry| self.redact_json(entry, is_public)),
             _ => {}
         }
     }

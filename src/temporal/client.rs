@@ -11,17 +11,17 @@ use temporalio_client::{
     WorkflowStartOptions,
 };
 use temporalio_common::envconfig::{LoadClientConfigProfileOptions, load_client_config_profile};
-use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use temporalio_common::{Memo, MemoValues};
 use tokio::runtime::Runtime;
 
-use super::workflow::{Lease, MEMO, SAVE, SharedRun, listing_of};
+use super::history::{Replayed, replay};
+use super::workflow::{MEMO, SharedRun, listing_of};
 use super::{Listing, SharedQueue};
 use crate::config::QueueConfig;
 use crate::error::{Error, IoContext, Result};
-use crate::question::Question;
+use crate::question::{Answer, Question};
 use crate::run::{Pause, PauseReason, Resumption, Run, Status};
-use crate::store::{Checkpoint, Store, from_json};
+use crate::store::{Checkpoint, Store};
 use crate::text::title;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -102,33 +102,19 @@ impl Server {
             .collect())
     }
 
-    /// From the history, since a query would need a worker. The listing knows what has happened since.
-    fn checkpoint(&self, run: &str) -> Result<Checkpoint> {
-        let (Listing { summary, questions }, workflow) = self.runtime.block_on(self.describe(run))?;
+    /// The listing knows how the run stands since its last checkpoint.
+    fn record(&self, run: &str) -> Result<Replayed> {
+        let (Listing { summary, .. }, workflow) = self.runtime.block_on(self.describe(run))?;
         let history = self.workflow(run).fetch_history(Default::default());
-        let events = self.runtime.block_on(history.into_events()).map_err(|cause| self.fault(cause))?;
-        let saved = events.into_iter().rev().find_map(|event| match event.attributes? {
-            Attributes::WorkflowExecutionUpdateAcceptedEventAttributes(update) => {
-                let input = update.accepted_request?.input.filter(|input| input.name == SAVE)?;
-                Some(parse::<Lease>(&input.args?.payloads.first()?.data).map(|lease| lease.checkpoint))
-            }
-            Attributes::WorkflowExecutionStartedEventAttributes(start) => {
-                Some(parse(&start.input?.payloads.first()?.data))
-            }
-            _ => None,
-        });
-        let mut checkpoint =
-            saved.ok_or_else(|| Error::usage(format!("the server holds no record of run {run}")))??;
-        let run = &mut checkpoint.run;
-        if workflow == WorkflowExecutionStatus::Running {
-            checkpoint.questions.retain(|question| questions.iter().any(|open| open.id == question.id));
-        } else if !run.status.has_ended() {
-            run.pause = Some(Pause { reason: PauseReason::Stopped, resume_after: None });
-        }
+        let mut record = replay(self.runtime.block_on(history.into_events()).map_err(|cause| self.fault(cause))?)?;
+        let (run, is_open) = (&mut record.checkpoint.run, workflow == WorkflowExecutionStatus::Running);
+        record.was_told_to_stop &= is_open;
         if !run.status.has_ended() {
             (run.status, run.reason) = (summary.status, summary.reason);
+            run.pause =
+                if is_open { run.pause } else { Some(Pause { reason: PauseReason::Stopped, resume_after: None }) };
         }
-        Ok(checkpoint)
+        Ok(record)
     }
 }
 
@@ -154,6 +140,9 @@ impl SharedQueue for Server {
         // Lists lag a moment behind.
         let current = listed.map(|question| self.listing(&question.run)).transpose()?;
         let question = current.and_then(find).ok_or_else(|| Question::not_open(id))?;
+        if Answer::parse(question.kind, text) == Answer::Quit {
+            return self.stop(std::slice::from_ref(&question.run)).map(|_| question);
+        }
         let workflow = self.workflow(&question.run);
         let sent = self.runtime.block_on(workflow.signal(SharedRun::answer, (id, text.to_owned()), Default::default()));
         sent.map_err(|cause| self.fault(cause))?;
@@ -173,12 +162,19 @@ impl SharedQueue for Server {
     }
 
     fn resume(&self, run: &str, terms: Resumption) -> Result<()> {
-        // It is used only where the workflow has closed.
-        let mut checkpoint = self.checkpoint(run)?;
+        let Replayed { mut checkpoint, was_told_to_stop } = self.record(run)?;
         terms.validate(&checkpoint.run)?;
         if listing_of(&checkpoint).summary.is_concluded() {
             return Err(Error::usage(format!("run {run} has ended")).hint("`loopwright show` tells how"));
         }
+        if was_told_to_stop {
+            return Err(Error::paused(format!("run {run} is still being stopped"))
+                .hint("resume it once a worker has seen to that, which `loopwright status` shows"));
+        }
+        if checkpoint.run.status == Status::Running {
+            return Err(Error::usage(format!("run {run} is running")).hint("to change its flags, `stop` it first"));
+        }
+        // The checkpoint is used only where the workflow has closed.
         if !checkpoint.run.status.has_ended() {
             (checkpoint.run.status, checkpoint.run.reason, checkpoint.run.pause) = (Status::Queued, None, None);
         }
@@ -189,7 +185,7 @@ impl SharedQueue for Server {
     }
 
     fn copy_into(&self, run: &str, store: &Store) -> Result<Run> {
-        let checkpoint = self.checkpoint(run)?;
+        let checkpoint = self.record(run)?.checkpoint;
         store.restore(&checkpoint).map(|()| checkpoint.run)
     }
 }
@@ -204,10 +200,6 @@ fn read_listing(memo: &Memo, status: WorkflowExecutionStatus) -> Option<Listing>
         listing.questions.clear();
     }
     Some(listing)
-}
-
-fn parse<T: serde::de::DeserializeOwned>(payload: &[u8]) -> Result<T> {
-    from_json(&String::from_utf8_lossy(payload))
 }
 
 fn fault(config: &QueueConfig, cause: &(dyn StdError + 'static)) -> Error {

@@ -4,6 +4,8 @@
 #[cfg(feature = "temporal")]
 mod client;
 #[cfg(feature = "temporal")]
+mod history;
+#[cfg(feature = "temporal")]
 mod stretch;
 #[cfg(feature = "temporal")]
 mod worker;
@@ -26,6 +28,7 @@ pub trait SharedQueue {
     fn add(&self, run: Run) -> Result<()>;
     fn listing(&self, run: &str) -> Result<Listing>;
     fn listings(&self) -> Result<Vec<Listing>>;
+    /// `quit` stops the run, and leaves the question open.
     fn answer(&self, question: i64, text: &str) -> Result<Question>;
     /// Gives how many are still at work after a while.
     fn stop(&self, runs: &[String]) -> Result<usize>;

@@ -19,8 +19,9 @@ use crate::config::{Overrides, Settings, Sources, state_folder};
 use crate::engine::{self, Engine, Front, Host};
 use crate::error::{Error, IoContext, Result};
 use crate::events::Event;
-use crate::run::{PauseReason, Publication, Run};
+use crate::run::{BRANCH_PREFIX, Pause, PauseReason, Publication, Run, Status};
 use crate::store::{Checkpoint, Store, to_json};
+use crate::workspace::Remote;
 
 /// Temporal refuses a payload of 2 MB.
 const MAX_CHECKPOINT_BYTES: usize = 1_900_000;
@@ -42,13 +43,8 @@ struct Stretch {
     cancel: CancellationToken,
     run: String,
     lease: u32,
-    saved: Mutex<Saved>,
-}
-
-/// What the server has.
-struct Saved {
-    json: String,
-    tip: Option<String>,
+    /// What the server has.
+    saved: Mutex<Checkpoint>,
 }
 
 /// An error makes Temporal try again, on any worker. The end of the input stops the run.
@@ -61,12 +57,13 @@ pub fn work(cancel: CancellationToken) -> Result<()> {
     let workflow = server.workflow(&run);
     let taking = workflow.execute_update(SharedRun::take, (), Default::default());
     let Lease { number, mut checkpoint } = await_update(&server, &cancel, taking)?.map_err(Error::paused)?;
+    let saved = Mutex::new(checkpoint.clone());
+    checkpoint.run = checkpoint.run.vetted(&run)?;
     engine::place(&mut checkpoint.run)?;
     let _clone = lock_clone(&checkpoint.run, &cancel)?;
     let settings = Settings::from_sources(checkpoint.run.overrides.clone().over(overrides), sources)?;
     let store = Store::open(&state_folder()?)?;
     store.restore(&checkpoint)?;
-    let saved = Mutex::new(Saved { json: String::new(), tip: checkpoint.run.tip().map(str::to_owned) });
     let stretch = Stretch { server, store, settings, cancel, run, lease: number, saved };
     let outcome = stretch.advance(checkpoint.run);
     stretch.conclude(outcome)
@@ -131,9 +128,8 @@ impl Stretch {
         let run = self.store.find_run(Some(&self.run), "".as_ref())?;
         if run.status.has_ended() && !run.owes_push() {
             // After a clash, the deposits are the only place that has the run's commits.
-            let has_deposits = run.states().any(|state| state.commit.is_some());
-            if has_deposits && run.publication != Some(Publication::Clashing) {
-                let _ = engine::remote_of(&self.settings, &run).and_then(|remote| remote.withdraw(&run.id, None));
+            if latest_commit(&run).is_some() && run.publication != Some(Publication::Clashing) {
+                let _ = self.remote().and_then(|remote| remote.withdraw(&run.id, None));
             }
             return Ok(());
         }
@@ -142,6 +138,10 @@ impl Stretch {
             matches!(pause.reason, PauseReason::Question | PauseReason::Budget) || pause.resume_after.is_some()
         });
         if waits { Ok(()) } else { outcome.and(Err(Error::paused("the run did not get to its end"))) }
+    }
+
+    fn remote(&self) -> Result<Remote> {
+        engine::remote_of(&self.settings, &self.store.find_run(Some(&self.run), "".as_ref())?)
     }
 
     fn save(&self, checkpoint: Checkpoint) -> Result<Verdict<()>> {
@@ -157,24 +157,42 @@ impl Front for Stretch {
 
     fn checkpoint(&self) -> Result<()> {
         let mut saved = self.saved.lock();
-        let checkpoint = engine::known_secrets(&self.settings)?.redact_within(self.store.checkpoint(&self.run)?);
-        let (json, tip) = (to_json(&checkpoint)?, checkpoint.run.tip().map(str::to_owned));
-        if json == saved.json {
+        // What the server has been told is no secret from it, and a mask would spoil an address or a check.
+        let (told, branch) = (to_json(&*saved)?, format!("{BRANCH_PREFIX}{}", self.run));
+        let is_public = |text: &str| text == branch || to_json(&text).is_ok_and(|json| told.contains(&json));
+        let secrets = engine::known_secrets(&self.settings)?;
+        let mut checkpoint = secrets.redact_within_but(self.store.checkpoint(&self.run)?, &is_public);
+        let json = to_json(&checkpoint)?;
+        if json == told {
             return Ok(());
         }
-        if json.len() > MAX_CHECKPOINT_BYTES {
-            return Err(Error::paused("the run's record has outgrown the 2 MB that Temporal takes")
-                .hint("split the objective, or run it without [queue]"));
+        let new_commit = latest_commit(&checkpoint.run).filter(|new| latest_commit(&saved.run).as_ref() != Some(new));
+        let ready = match &new_commit {
+            _ if json.len() > MAX_CHECKPOINT_BYTES => {
+                Err(Error::paused("the run's record has outgrown the 2 MB that Temporal takes")
+                    .hint("split the objective, or run it without [queue]"))
+            }
+            Some(commit) => self.remote().and_then(|remote| remote.deposit(&self.run, commit)),
+            None => Ok(()),
+        };
+        if let Err(error) = &ready {
+            // The work stays as it was last saved, and the table tells why.
+            checkpoint.run = saved.run.clone();
+            let run = &mut checkpoint.run;
+            (run.status, run.reason) = (Status::Paused, Some(secrets.redact(&error.message).into_owned()));
+            run.pause = Some(Pause { reason: PauseReason::Obstacle, resume_after: None });
         }
-        let remote = || engine::remote_of(&self.settings, &self.store.find_run(Some(&self.run), "".as_ref())?);
-        let new_tip = tip.as_deref().filter(|_| tip != saved.tip);
-        new_tip.map(|commit| remote()?.deposit(&self.run, commit)).transpose()?;
-        if let Err(reason) = self.save(checkpoint)? {
+        if let Err(reason) = self.save(checkpoint.clone())? {
             self.cancel.cancel();
-            let _ = new_tip.map(|commit| remote()?.withdraw(&self.run, Some(commit)));
+            let _ = new_commit.map(|commit| self.remote()?.withdraw(&self.run, Some(&commit)));
             return Err(Error::paused(reason));
         }
-        *saved = Saved { json, tip };
-        Ok(())
+        *saved = checkpoint;
+        ready
     }
+}
+
+/// The base is deposited too: that shows before any model is paid that the repository takes pushes.
+fn latest_commit(run: &Run) -> Option<String> {
+    run.tip().or(run.delivery.as_ref()?.base.as_deref()).map(str::to_owned)
 }

@@ -18,7 +18,6 @@ use crate::run::{Pause, PauseReason, Resumption, Status};
 use crate::store::{Checkpoint, RunSummary};
 
 pub const MEMO: &str = "listing";
-pub const SAVE: &str = "save";
 /// How long a dead worker goes unnoticed.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(15);
 /// The run's own budget is what limits its time.
@@ -43,14 +42,13 @@ pub struct SharedRun {
     is_wanted_by_a_worker: bool,
     /// An answer or a `resume` has come since the last lease was taken.
     has_news: bool,
-    terms: Resumption,
 }
 
 #[workflow_methods]
 impl SharedRun {
     #[init]
     pub fn new(_: &WorkflowContextView, checkpoint: Checkpoint) -> Self {
-        Self { checkpoint, lease: 0, is_wanted_by_a_worker: true, has_news: false, terms: Resumption::default() }
+        Self { checkpoint, lease: 0, is_wanted_by_a_worker: true, has_news: false }
     }
 
     #[run(name = "loopwright")]
@@ -88,7 +86,6 @@ impl SharedRun {
     #[update]
     pub fn take(&mut self, ctx: &mut SyncWorkflowContext<Self>, _: ()) -> Lease {
         (self.lease, self.has_news) = (self.lease + 1, false);
-        self.terms.apply(&mut self.checkpoint.run);
         let lease = Lease { number: self.lease, checkpoint: self.checkpoint.clone() };
         let run = &mut self.checkpoint.run;
         if !run.status.has_ended() {
@@ -105,33 +102,24 @@ impl SharedRun {
 
     #[update]
     pub fn save(&mut self, ctx: &mut SyncWorkflowContext<Self>, lease: Lease) {
-        let earlier = std::mem::replace(&mut self.checkpoint, lease.checkpoint);
-        // The worker has not heard of answers that came after its lease.
-        for question in earlier.questions {
-            question.answer.into_iter().for_each(|text| _ = self.note_answer(question.id, text));
-        }
+        self.checkpoint.give_way_to(lease.checkpoint);
         let _ = ctx.upsert_memo(self.memo());
     }
 
     #[signal]
     pub fn answer(&mut self, ctx: &mut SyncWorkflowContext<Self>, answer: (i64, String)) {
-        self.has_news |= self.note_answer(answer.0, answer.1);
+        self.has_news |= self.checkpoint.note_answer(answer.0, answer.1);
         let _ = ctx.upsert_memo(self.memo());
     }
 
     #[signal]
     pub fn resume(&mut self, _: &mut SyncWorkflowContext<Self>, terms: Resumption) {
-        (self.terms, self.has_news) = (terms, true);
+        self.checkpoint.take_terms(&terms);
+        self.has_news = true;
     }
 }
 
 impl SharedRun {
-    /// The first answer counts.
-    fn note_answer(&mut self, id: i64, text: String) -> bool {
-        let open = self.checkpoint.questions.iter_mut().find(|question| question.id == id && question.answer.is_none());
-        open.map(|question| question.answer = Some(text)).is_some()
-    }
-
     fn give_up(&mut self) {
         let run = &mut self.checkpoint.run;
         if !run.status.has_ended() {

@@ -24,7 +24,7 @@ pub fn prepare(settings: &Settings, run: &mut Run, earlier: Option<&Run>) -> Res
     let earlier = earlier.filter(|earlier| earlier.fate.is_none() && earlier.options.pr.is_some());
     let inherited = earlier.and_then(|earlier| earlier.options.pr.clone());
     let Some(pr) = inherited.or(run.options.pr.clone()) else { return Ok(()) };
-    let (forge, repository) = (Forge::connect(settings, &run.workspace)?, Repository::around(&run.workspace)?);
+    let (forge, repository) = (Forge::of(settings, run)?, Repository::around(&run.workspace)?);
     let (remote, usual) = (&forge.remote, forge.default_branch()?);
     let tracked = run.options.git_ref.take_if(|name| name.starts_with(&remote.tracking("")));
     let named = pr.base.clone().or(run.options.git_ref.take());
@@ -76,7 +76,7 @@ pub fn push_work(settings: &Settings, store: &Store, run: &mut Run) -> Result<()
 /// With the forge's token, if it is on a forge and there is one. Otherwise git uses its own credentials.
 pub fn remote_of(settings: &Settings, run: &Run) -> Result<Remote> {
     let remote = Repository::around(&run.workspace)?.remote()?;
-    let forge = remote.url.starts_with("http").then(|| Forge::connect(settings, &run.workspace).ok()).flatten();
+    let forge = remote.url.starts_with("http").then(|| Forge::of(settings, run).ok()).flatten();
     Ok(forge.map_or(remote, |forge| forge.remote))
 }
 
@@ -87,7 +87,7 @@ fn push_alone(settings: &Settings, run: &Run) -> Result<Publication> {
 }
 
 fn publish(settings: &Settings, store: &Store, run: &Run) -> Result<Publication> {
-    let (forge, repository) = (Forge::connect(settings, &run.workspace)?, Repository::around(&run.workspace)?);
+    let (forge, repository) = (Forge::of(settings, run)?, Repository::around(&run.workspace)?);
     let (PullOptions { base, issue, title: heading }, head) =
         (run.options.pr.clone().unwrap_or_default(), run.branch().unwrap_or_default());
     let (base, runs) = (base.unwrap_or_default(), store.runs_on_branch(run)?);

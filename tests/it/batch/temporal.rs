@@ -193,3 +193,132 @@ fn a_budget_holds_across_workers() {
     row(&project, run, |row| row["reason"].to_string().contains("budget"));
     assert_eq!(project.model.requests().len(), calls);
 }
+
+fn refuse_pushes(remote: &str, to: &str) -> String {
+    let hook = format!("{remote}/hooks/update");
+    std::fs::create_dir_all(format!("{remote}/hooks")).unwrap();
+    std::fs::write(&hook, format!("#!/bin/sh\ncase $1 in {to}) echo frozen for the release; exit 1; esac\n")).unwrap();
+    std::fs::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    hook
+}
+
+#[test]
+fn a_repository_that_takes_no_push_costs_no_call_and_the_table_tells_why() {
+    let project = project();
+    let remote = remote(&project, "it");
+    let Some(server) = Temporal::start(&project) else { return };
+    let hook = refuse_pushes(&remote, "*");
+    let run = &add(&project, &["--repo", &remote])[0];
+    let _worker = worker(&project, "one");
+    row(&project, run, |row| row["reason"].to_string().contains("frozen for the release"));
+    assert_eq!(project.model.requests().len(), 0);
+    std::fs::remove_file(hook).unwrap();
+    server.wait_for_end(&project, run);
+    assert_delivered(&project, &remote, run);
+}
+
+#[test]
+fn new_terms_never_reach_a_verdict_that_the_old_ones_gave() {
+    let project = project();
+    let remote = remote(&project, "it");
+    let Some(server) = Temporal::start(&project) else { return };
+    let (hook, hold) = (refuse_pushes(&remote, "refs/heads/*"), Hold::default());
+    project.model.script("code_writer", [hold.before(fenced("two")), fenced("three").into()]);
+    let run = &add(&project, &["--repo", &remote])[0];
+    let _worker = worker(&project, "one");
+    hold.meanwhile(|| {
+        project.cli(&["resume", run, "--check", "false"]).exits(2).mentions(&["is running"]);
+        server.cli(&project, &["workflow", "signal", "-w", run, "--name", "resume", "-i", r#"{"check":"false"}"#]);
+    });
+    row(&project, run, |row| row["owes_push"] == true && row["reason"].to_string().contains("frozen"));
+    project.cli(&["stop", run]).exits(0);
+    server.wait_for_end(&project, run);
+    std::fs::remove_file(hook).unwrap();
+    project.cli(&["resume", run]).exits(0);
+    row(&project, run, is_pushed);
+    assert_eq!(project.cli(&["show", run, "--json"]).json()["check"], CHECK[1]);
+}
+
+#[test]
+fn a_worker_with_a_bad_key_leaves_the_run_to_another() {
+    let project = project();
+    let remote = remote(&project, "it");
+    let Some(server) = Temporal::start(&project) else { return };
+    project.model.script("code_writer", [Reply::raw(403, &[], "the key is revoked"), counting()]);
+    let run = &add(&project, &["--repo", &remote])[0];
+    let _worker = worker(&project, "one");
+    server.wait_for_end(&project, run);
+    assert_delivered(&project, &remote, run);
+}
+
+#[test]
+fn a_secret_of_the_worker_that_is_part_of_the_address_or_the_check_spoils_neither() {
+    let project = project();
+    let remote = remote(&project, KEY);
+    let Some(server) = Temporal::start(&project) else { return };
+    let ask = tool_call("ask_user", json!({"question": "Which number comes next?"}));
+    project.model.script("code_writer", [fenced("two").into(), ask, counting()]);
+    let check = format!("{} && test '{KEY}' != '[RED''ACTED]'", CHECK[1]);
+    let added = project.cli(&["add", "Count on", "--json", "--check", &check, "--repo", &remote]).exits(0).json();
+    let run = added["runs"][0]["run"].as_str().unwrap();
+    let _worker = worker(&project, "one");
+    row(&project, run, |row| row["awaits_answer"] == true && row["status"] == "paused");
+    project.answer("The third one");
+    row(&project, run, is_pushed);
+    server.wait_for_end(&project, run);
+    assert_delivered(&project, &remote, run);
+}
+
+#[test]
+fn an_answer_outlasts_stop_and_resume_and_quit_stops_the_run() {
+    let project = project();
+    let remote = remote(&project, "it");
+    let Some(server) = Temporal::start(&project) else { return };
+    let ask = tool_call("ask_user", json!({"question": "Which number comes next?"}));
+    project.model.script("code_writer", [fenced("two").into(), ask, counting()]);
+    let run = &add(&project, &["--repo", &remote])[0];
+    let first = worker(&project, "one");
+    let asks = |row: &Value| row["awaits_answer"] == true && row["status"] == "paused";
+    row(&project, run, asks);
+    project.answer("quit");
+    assert_eq!(server.wait_for_end(&project, run), "WORKFLOW_EXECUTION_STATUS_CANCELED");
+    project.cli(&["resume", run]).exits(0);
+    row(&project, run, asks);
+    first.signal(Signal::TERM);
+    first.wait().exits(0);
+
+    project.answer("The third one");
+    server.cli(&project, &["workflow", "cancel", "-w", run]);
+    project.cli(&["resume", run]).exits(3).mentions(&["still being stopped"]);
+    server.cli(&project, &["workflow", "terminate", "-w", run]);
+    project.cli(&["resume", run]).exits(0);
+    let _second = worker(&project, "two");
+    row(&project, run, is_pushed);
+    assert_mentions(&project.model.last("code_writer").prompt(), &["The third one"]);
+}
+
+#[test]
+fn a_record_that_add_did_not_make_changes_no_setting_and_no_other_branch() {
+    let project = project();
+    let remote = remote(&project, "it");
+    let Some(server) = Temporal::start(&project) else { return };
+    let elsewhere = Project::new();
+    let start = |id: &str, more: Value| {
+        let mut run = json!({
+            "id": id, "objective": "Count on", "status": "queued", "options": {"yes": true, "isolate": true},
+            "unstarted": {"check": CHECK[1], "continues": false},
+            "batch": {"id": "batch-1", "repository": remote, "is_shared": true},
+        });
+        run.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        let input = json!({"run": run}).to_string();
+        server
+            .cli(&project, &["workflow", "start", "-w", id, "-t", "loopwright", "--type", "loopwright", "-i", &input]);
+    };
+    let worker = worker(&project, "one");
+    start("1-a", json!({"overrides": {"set": [format!("llm.base_url={}", elsewhere.model.url())]}}));
+    server.wait_for_end(&project, "1-a");
+    assert_delivered(&project, &remote, "1-a");
+    assert_eq!(elsewhere.model.requests().len(), 0);
+    start("1-b", json!({"delivery": {"branch": "main"}}));
+    worker.wait_for_log("was not made by", 1);
+}

@@ -96,7 +96,14 @@ fn assert_batch_opens_pull_request(project: &Project, site: &Site, taker: &str) 
     }
     project.write("agent.toml", "");
     project.cli(&["add", "Greet", "--repo", &url, "--pr", "--check", "grep hello b.txt"]).exits(0);
-    let _taker = project.spawn(&mut site.command(project, &[taker]));
+    let unvouched = project.spawn(&mut site.command(project, &[taker]));
+    site::until("the token to be withheld", || {
+        let status = project.cli(&["status"]).exits(0).stdout;
+        (status.contains("no token for") || status.contains("Username")).then_some(())
+    });
+    drop(unvouched);
+    project.cli(&["add", "Greet", "--repo", &url, "--pr", "--check", "grep hello b.txt"]).exits(0);
+    let _taker = project.spawn(site.command(project, &[taker]).env("GITEA_INSTANCE_URL", &url).env("GH_HOST", &url));
     let pull = site.wait_for_pull(1);
     assert_eq!(pull["draft"], false);
     site::until("the table to name it", || {
