@@ -26,8 +26,9 @@ pub enum Backend {
 }
 
 pub fn unavailable(why: impl std::fmt::Display) -> Error {
+    let remedy = if cfg!(target_os = "linux") { "install bubblewrap, name" } else { "name" };
     Error::usage(format!("there is no sandbox to run commands in: {why}"))
-        .hint("install bubblewrap, name another sandbox.backend, or accept the risk with --set sandbox.backend=none")
+        .hint(format!("{remedy} another sandbox.backend, or accept the risk with --set sandbox.backend=none"))
 }
 
 impl Backend {
@@ -55,9 +56,9 @@ impl Backend {
                 Err(why) => Err(unavailable(why)),
             },
             #[cfg(not(target_os = "linux"))]
-            BackendChoice::Auto | BackendChoice::Bubblewrap => {
-                Err(unavailable("bubblewrap needs Linux; the docker, podman and sandbox-exec back ends do not"))
-            }
+            BackendChoice::Auto => installed("/usr/bin/sandbox-exec").map(Self::SandboxExec),
+            #[cfg(not(target_os = "linux"))]
+            BackendChoice::Bubblewrap => Err(unavailable("bubblewrap needs Linux")),
         }
     }
 
@@ -101,8 +102,8 @@ impl Backend {
             Self::Container(container) => return container.weaknesses(),
             Self::SandboxExec(_) => {
                 vec![
-                    "this preset has not been tested on macOS",
-                    "every service on this machine's loopback can be reached",
+                    "this profile has not been run on macOS",
+                    "a service on loopback can be reached over UDP, or if it starts after the command",
                 ]
             }
             Self::Wrapper(_) => vec!["files and the network are confined only as far as your wrapper confines them"],
@@ -140,7 +141,7 @@ impl Backend {
             #[cfg(target_os = "linux")]
             Self::Bubblewrap(_) => true,
             Self::Container(_) => true,
-            // The profile for sandbox-exec asks for it, but is untested.
+            // The profile for sandbox-exec shields too, but has not been run, so the other guards stay on.
             _ => false,
         }
     }

@@ -23,6 +23,7 @@ mod registries;
 #[cfg(target_os = "linux")]
 mod relay;
 mod resident;
+mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
 mod shields;
@@ -300,8 +301,10 @@ impl Sandbox {
             #[cfg(target_os = "linux")]
             Backend::Landlock { .. } => (landlock::launch(self, job), None),
             Backend::Container(container) => (container.launch(self, job, &mounts, limits), None),
-            Backend::SandboxExec(program) => (wrapper::sandbox_exec(program, self, job, &mounts), None),
-            Backend::Wrapper(program) => (wrapper::custom(program, self, job), None),
+            Backend::SandboxExec(program) => {
+                (seatbelt::launch(program, self, job, &mounts).cannot("start a command")?, None)
+            }
+            Backend::Wrapper(program) => (wrapper::launch(program, self, job), None),
             Backend::None => (Launch::of_shell(Vec::new(), job.script, self.variables(job)), None),
         };
         #[cfg(target_os = "linux")]

@@ -55,13 +55,43 @@ fn a_missing_image_stops_the_run() {
     assert!(!project.path("ran").exists());
 }
 
+const NETSTAT: &str = "cat <<END
+Active Internet connections (including servers)
+Proto Recv-Q Send-Q  Local Address          Foreign Address        (state)
+tcp4       0      0  192.168.1.9.50123      192.168.1.1.443        ESTABLISHED
+tcp6       0      0  ::1.5432               *.*                    LISTEN
+tcp4       0      0  127.0.0.1.6379         *.*                    LISTEN
+tcp46      0      0  *.8080                 *.*                    LISTEN
+END";
+
 #[test]
 fn sandbox_exec_gets_paths_as_parameters_of_a_profile_that_denies_by_default() {
     let project = Project::new();
+    project.write("api/.env", "TOKEN=canary-1234\n").install("netstat", NETSTAT);
     install_recorder(&project, "sandbox-exec", "");
-    run(&project, "", &["sandbox.backend=sandbox-exec"]).exits(0);
+    run(&project, "", &["sandbox.backend=sandbox-exec", "sandbox.connect=['localhost:5432']"]).exits(0);
     let (calls, workspace) = (recorded(&project), project.workspace().display().to_string());
     let (parameters, profile) = calls.split_once("\n-p\n").unwrap();
-    assert!(parameters.contains(&workspace) && !profile.contains(&workspace) && !profile.contains("*:*"));
+    assert!(!profile.contains(&workspace) && !profile.contains("*:*"));
     assert_mentions(profile, &["(deny default)", "/bin/sh\n-c\nsh job.sh"]);
+
+    let rules_for = |path: String| -> String {
+        let names = parameters.lines().filter_map(|line| line.strip_prefix("-D")?.strip_suffix(&format!("={path}")));
+        names.flat_map(|name| profile.lines().filter(move |rule| rule.contains(&format!("\"{name}\"")))).collect()
+    };
+    assert_mentions(&rules_for(workspace.clone()), &["(allow file-read* file-write* (subpath"]);
+    assert_mentions(&rules_for(format!("{workspace}/api/.env")), &["(deny file-read-data file-write*"]);
+    assert_mentions(&rules_for(format!("{workspace}/api")), &["(deny file-write-unlink (literal"]);
+    let closed: Vec<_> =
+        profile.lines().filter_map(|rule| rule.strip_prefix("(deny network-outbound (remote ip ")).collect();
+    assert_eq!(closed, [r#""localhost:6379"))"#, r#""localhost:8080"))"#]);
+}
+
+#[test]
+fn sandbox_exec_starts_nothing_where_the_users_services_cannot_be_listed() {
+    let project = Project::new();
+    project.install("netstat", "exit 1");
+    install_recorder(&project, "sandbox-exec", "");
+    run(&project, "", &["sandbox.backend=sandbox-exec"]).exits(3).mentions(&["netstat"]);
+    assert!(!project.beside("calls").exists());
 }
