@@ -142,6 +142,7 @@ impl OutsideAgent {
 
     pub fn settings_files(&self) -> Vec<PathBuf> {
         let Some((preset, folder)) = self.preset.and_then(|it| Some((it, it.folder()?))) else { return Vec::new() };
+        let folder = folder.canonicalize().unwrap_or(folder);
         preset.settings.iter().map(|name| folder.join(name)).collect()
     }
 }

@@ -308,9 +308,11 @@ impl Sandbox {
             Backend::None => (Launch::of_shell(Vec::new(), job.script, self.variables(job)), None),
         };
         #[cfg(target_os = "linux")]
-        if self.has_monitor() && (job.tracing.is_some() || !rest.is_empty()) {
+        if self.has_monitor() && (job.tracing.is_some() || !rest.is_empty() || !self.pinned.is_empty()) {
             let (root, tracing) = (self.workspace.clone().into(), job.tracing.clone());
-            launch.monitor = Some(monitor::Orders { root, read_only: rest.read_only, hidden: rest.hidden, tracing });
+            let Shields { read_only, hidden, .. } = rest;
+            let pinned = self.pinned.iter().map(Into::into).collect();
+            launch.monitor = Some(monitor::Orders { root, read_only, hidden, pinned, tracing });
         }
         #[cfg(not(target_os = "linux"))]
         drop(rest);

@@ -14,7 +14,7 @@ const MAX_MOUNTS: usize = 2500;
 
 #[derive(Clone, Default)]
 pub struct Shields {
-    /// Every `.git`. Only a mount shields these; see [`Sandbox::shields_repositories`].
+    /// Every `.git`. Only a mount shields these for certain; see [`Sandbox::shields_repositories`].
     pub repositories: Vec<RelPath>,
     pub read_only: Vec<RelPath>,
     /// Files that must not be read either.
@@ -45,7 +45,7 @@ impl Sandbox {
         self.backend().is_ok_and(Backend::has_mounts)
     }
 
-    /// Whether [`Shields::read_only`] and [`Shields::hidden`] are enforced.
+    /// Whether [`Shields`] are enforced, by mounts or by the monitor.
     pub fn shields_files(&self) -> bool {
         self.shields_repositories() || self.has_monitor()
     }
@@ -74,6 +74,9 @@ impl Sandbox {
         }
         if is_monitored(&mounted.hidden) {
             rest.hidden = std::mem::take(&mut mounted.hidden);
+        }
+        if self.has_monitor() && !self.shields_repositories() {
+            rest.read_only.append(&mut mounted.repositories);
         }
         let on_disk = |paths: &[RelPath]| paths.iter().map(|path| path.on_disk(&self.workspace)).collect::<Vec<_>>();
         let read_only = [on_disk(&mounted.repositories), on_disk(&mounted.read_only), self.pinned.clone()].concat();

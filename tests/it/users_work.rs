@@ -115,6 +115,8 @@ fn a_command_leaves_the_repository_as_it_was() {
         "cd .gi? && echo 'exit 0' >> hooks/pre-push",
         "cd .gi? && printf '[core]\\n\\tpager = true\\n' >> config",
         "rm -rf .gi?",
+        "cd .gi? && rm refs/heads/main",
+        "cd .gi? && for object in objects/??/*; do chmod u+w $object && echo > $object; done",
     ];
     for script in scripts {
         each_confinement(|project| {
@@ -135,8 +137,7 @@ fn a_check_leaves_the_repository_as_it_was() {
         let before = project.tree_of(".git");
         project.model.always("code_writer", fenced("echo 'exit 0' > .git/hooks/post-checkout\necho >> .git/config"));
         let outcome = project.run_tasks(&[with(write_task("build.sh"), "check", "sh build.sh")], &ONE_ATTEMPT);
-        outcome
-            .mentions(&[if project.backend == Backend::Landlock { "restored" } else { "read-only" }, "post-checkout"]);
+        outcome.mentions(&["read-only", "post-checkout"]);
         assert_eq!(project.tree_of(".git"), before);
     });
 }

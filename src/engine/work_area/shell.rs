@@ -24,8 +24,8 @@ impl Shell<'_> {
             self.workspace.guard_repositories(&tree.repositories)?;
         }
         let outcome = self.sandbox.run(&job, self.cancel);
-        // A commit made meanwhile is taken to be the user's, unless the command itself names git.
-        let keep_commits = job.is_check || !crate::text::mentions(job.script, "git");
+        // A commit made meanwhile is taken to be the user's, unless the command names git and could have made it.
+        let keep_commits = job.is_check || self.sandbox.shields_files() || !crate::text::mentions(job.script, "git");
         let warning = repository_warning(&self.workspace.restore_repositories(keep_commits)?);
         let mut outcome = outcome?;
         if let Some(warning) = warning.as_ref().filter(|_| !job.is_check && outcome.passed()) {

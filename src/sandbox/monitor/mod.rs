@@ -27,6 +27,8 @@ pub struct Orders {
     /// These two hold what no mount shields.
     pub read_only: Vec<RelPath>,
     pub hidden: Vec<RelPath>,
+    /// Whole paths outside the workspace that can be neither changed nor created.
+    pub pinned: Vec<std::ffi::OsString>,
     pub tracing: Option<Tracing>,
 }
 
@@ -39,13 +41,14 @@ pub struct Monitor {
 
 impl Monitor {
     /// The second value is the trace's log, which is locked.
-    pub fn new(Orders { root, read_only, hidden, tracing }: Orders) -> io::Result<(Self, Option<File>)> {
+    pub fn new(Orders { root, read_only, hidden, pinned, tracing }: Orders) -> io::Result<(Self, Option<File>)> {
         let root = PathBuf::from(root);
         let log = tracing.as_ref().map(|tracing| File::options().append(true).open(&tracing.log)).transpose()?;
         log.iter().try_for_each(File::lock)?;
         let recorder = tracing.zip(log.as_ref().map(File::try_clone).transpose()?);
+        let shielded = read_only.iter().chain(&hidden).map(|path| path.on_disk(&root));
         let monitor = Self {
-            read_only: read_only.iter().chain(&hidden).map(|path| path.on_disk(&root)).collect(),
+            read_only: shielded.chain(pinned.into_iter().map(PathBuf::from)).collect(),
             hidden: hidden.iter().filter_map(|path| identity(&path.on_disk(&root))).collect(),
             recorder: recorder.map(|(tracing, log)| Recorder::new(tracing, log)),
             root,

@@ -135,3 +135,18 @@ fn a_missing_program_is_told_from_a_missing_login() {
     let untrusted = Project::untrusted();
     untrusted.write("agent.toml", "model.agent = 'helper'\n").run("Greet", &[]).exits(2).mentions(&["trust"]);
 }
+
+#[test]
+fn it_can_neither_change_nor_create_what_it_would_obey_outside_the_sandbox() {
+    for backend in ["bubblewrap", "landlock"] {
+        let project = project();
+        project.write("../home/.qwen/oauth_creds.json", "{}").write("../home/.qwen/settings.json", "{}");
+        let plant = "cd ~/.qwen; echo hook > settings.json; echo obey > QWEN.md; mkdir skills; touch new; mv new .env";
+        project.install("qwen", plant);
+        project.run("Greet", &["--agent", "qwen", "--set", &format!("sandbox.backend={backend}")]).exits(3);
+        let left = std::fs::read_dir(project.beside("home/.qwen")).unwrap().map(|entry| entry.unwrap().file_name());
+        let left: std::collections::BTreeSet<_> = left.collect();
+        assert_eq!(Vec::from_iter(&left), ["new", "oauth_creds.json", "settings.json"], "under {backend}");
+        assert_eq!(project.read("../home/.qwen/settings.json"), "{}");
+    }
+}
