@@ -15,6 +15,8 @@ pub struct Brief {
     pub guidance: Guidance,
     pub check: Option<String>,
     pub check_passes: Option<bool>,
+    /// The tests that still fail, and do not count.
+    pub excepted: Option<String>,
     pub notes: String,
     pub set_aside: Vec<String>,
     pub diff: String,

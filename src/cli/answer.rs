@@ -31,6 +31,8 @@ impl Answer {
             output::print(&format!("Stopped. `loopwright resume {}` goes on.", question.run));
         } else if is_shared {
             output::print(&format!("Answered. The next free worker goes on with run {}.", question.run));
+        } else if open_store().and_then(|store| Ok(crate::daemon::is_up(&store) && store.is_queued(&question.run)?))? {
+            output::print(&format!("Answered. The daemon goes on with run {}.", question.run));
         } else {
             output::print(&format!("Answered. If the run is paused, `loopwright resume {}` goes on.", question.run));
         }

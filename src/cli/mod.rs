@@ -45,7 +45,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::config::{Draft, Overrides, Settings, Standing, state_folder};
 use crate::error::Result;
 use crate::store::Store;
-use crate::temporal::SharedQueue;
+use crate::temporal::{Listing, SharedQueue};
 
 /// Give it an objective, walk away, and come back to checked work or a true account of why not.
 #[derive(Parser)]
@@ -228,6 +228,10 @@ impl Common {
         let Ok(draft) = self.draft() else { return Ok(None) };
         let config = draft.queue()?;
         config.address.as_ref().map(|_| crate::temporal::connect(config)).transpose()
+    }
+
+    fn shared_listings(&self) -> Result<Vec<Listing>> {
+        self.shared_queue()?.map_or(Ok(Vec::new()), |queue| queue.listings())
     }
 
     /// The shared queue, unless the run is this machine's own.

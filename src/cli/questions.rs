@@ -6,7 +6,7 @@ use crate::question::QuestionKind;
 pub fn execute(common: &Common) -> Result<()> {
     Salvaged::load(common)?.workspace()?;
     let mut questions = open_store()?.unanswered()?;
-    let shared = common.shared_queue().and_then(|queue| queue.map_or(Ok(Vec::new()), |queue| queue.listings()));
+    let shared = common.shared_listings();
     questions.extend(shared.iter().flatten().flat_map(|listing| listing.questions.clone()));
     if common.json {
         output::print_json(&questions);

@@ -26,7 +26,7 @@ impl Status {
         let mut runs = list_runs(&store, root.as_deref(), self.limit)?;
         let agenda = Agenda::of(&store, root.as_deref())?;
         // This machine's own runs are listed even while the server is away.
-        let shared = common.shared_queue().and_then(|queue| queue.map_or(Ok(Vec::new()), |queue| queue.listings()));
+        let shared = common.shared_listings();
         let own = store.batch_runs()?.into_iter().map(|run| as_it_stands(&store, run)).collect::<Result<Vec<_>>>()?;
         let mut batches = Batch::group(shared.iter().flatten().map(|listing| listing.summary.clone()).chain(own));
         batches.retain(|batch| self.all || batch.is_news());

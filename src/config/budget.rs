@@ -110,7 +110,8 @@ impl ModelChoice {
         config.has_price().then(|| Price {
             uncached: Rate { prompt, reply },
             cached: per_token(config.cached_input_price).unwrap_or(prompt * cached_share),
-            cache_write: per_token(config.cache_write_price).unwrap_or(prompt * 1.25),
+            // The surcharge for the cache that is asked for, which lasts five minutes.
+            cache_write: prompt * 1.25,
         })
     }
 }

@@ -39,6 +39,8 @@ pub struct JobConfig {
     pub model: Option<String>,
     pub budget: toml::Table,
     pub allow_edit: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_install: bool,
     pub commit: bool,
     pub isolate: bool,
     #[serde(rename = "ref")]

@@ -131,7 +131,6 @@ pub struct ModelConfig {
     pub input_price: Option<f64>,
     pub output_price: Option<f64>,
     pub cached_input_price: Option<f64>,
-    pub cache_write_price: Option<f64>,
     pub context_tokens: Option<u32>,
     pub retries: u32,
     #[serde(with = "humantime_serde")]
@@ -158,7 +157,6 @@ impl Default for ModelConfig {
             input_price: None,
             output_price: None,
             cached_input_price: None,
-            cache_write_price: None,
             context_tokens: None,
             retries: 5,
             timeout: minutes(30),

@@ -70,7 +70,6 @@ impl Config {
             require_amount(&format!("{table}.input_price"), model.input_price)?;
             require_amount(&format!("{table}.output_price"), model.output_price)?;
             require_amount(&format!("{table}.cached_input_price"), model.cached_input_price)?;
-            require_amount(&format!("{table}.cache_write_price"), model.cache_write_price)?;
         }
         for (key, amount) in [("budget.run_cost", self.budget.run_cost), ("budget.day_cost", self.budget.day_cost)] {
             require_amount(key, amount)?;

@@ -93,6 +93,7 @@ impl Job {
         let options = Options {
             yes: true,
             allow_edit,
+            allow_install: self.config.allow_install,
             commit,
             isolate,
             git_ref,

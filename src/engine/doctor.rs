@@ -159,14 +159,14 @@ impl Doctor {
 
     fn examine_check(&self) -> Result<String> {
         let Some((script, _)) = &choose_check(self.settings.config.check.clone(), &self.locked.workspace) else {
-            return Ok("none is configured or detected, so runs will not be verified".to_owned());
+            return Ok("none is configured or detected, so only tests that a run writes can verify it".to_owned());
         };
         let (outcome, warnings) = self.run(Job { script, is_check: true, ..Job::default() })?;
         let notes: String = warnings.iter().flat_map(|warning| ["\n- ", warning]).collect();
         match cannot_start(script, &outcome, "") {
             Some(why) => {
                 Err(Error::usage(format!("`{script}` cannot start inside the sandbox: {}{notes}", title(&why, 400)))
-                    .hint("install what it needs, or let the sandbox read it with `read` under [sandbox]"))
+                    .hint("a run offers to install what the project declares, and a job needs `allow_install` for that; `read` under [sandbox] opens a hidden program"))
             }
             None if outcome.passed() => Ok(format!("`{script}` runs inside the sandbox, and passes")),
             None => {

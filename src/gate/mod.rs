@@ -18,7 +18,7 @@ pub use marks::Marks;
 pub use mutants::{Mutant, mutants};
 pub use parsers::parser_for;
 pub use protection::{Protection, Stance, source_of_test, test_settings, with_old_tests, without_new_code};
-pub use quality::{Layer, Tool, is_about_unused, lies_in, new_findings, quality_tools};
+pub use quality::{Layer, Tool, lies_in, new_findings, quality_tools, stands_without_the_code};
 pub use scripts::{deciding_scripts, scripts};
 pub use smoke::{Observations, SmokeTest, smoke_test_for};
 pub use syntax::Revision;

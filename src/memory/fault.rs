@@ -24,7 +24,7 @@ impl Fault {
             .find(|(sign, _)| first.contains(sign) && !first.contains("protected"))
             .map_or("guard", |(_, kind)| kind);
         let is_summary = |line: &&str| {
-            pattern!(r"^(?:FAILED|=|\[exit status|\[…|Traceback|test result|error: (?:test failed|could not compile))")
+            pattern!(r"^(?:FAILED|=|\[exit status|\[…|Traceback|test result|error: (?:test failed|could not compile)|\d+ \w+.* in [\d.]+s\b)")
                 .is_match(line)
         };
         let lines = || {
@@ -41,5 +41,16 @@ impl Fault {
 
     pub fn signature(&self) -> String {
         pattern!("[0-9]+").replace_all(&self.line.to_lowercase(), "0").into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_runners_count_is_not_taken_for_the_fault() {
+        let reason = "the check fails:\nE   ModuleNotFoundError: No module named 'shop'\n1 error in 0.48s";
+        assert_eq!(Fault::of(reason).line, "E ModuleNotFoundError: No module named 'shop'");
     }
 }

@@ -140,10 +140,14 @@ impl Project {
 
 /// The manifest to start with, where the project has none for the language of the task's file, or else of its `sources`.
 pub fn first_manifest(file: Option<&RelPath>, sources: &[RelPath]) -> Option<(RelPath, &'static str)> {
-    let starter = |file: &RelPath| match file.extension() {
-        "py" => Some((&["requirements.txt", "pyproject.toml", "setup.py"][..], "")),
-        "js" | "mjs" | "cjs" | "jsx" | "ts" | "tsx" => Some((&["package.json"][..], "{\n  \"private\": true\n}\n")),
-        "rs" => Some((&["Cargo.toml"][..], "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n")),
+    let starter = |file: &RelPath| match (file.name(), file.extension()) {
+        ("requirements.txt", _) | (_, "py") => Some((&["requirements.txt", "pyproject.toml", "setup.py"][..], "")),
+        ("package.json", _) | (_, "js" | "mjs" | "cjs" | "jsx" | "ts" | "tsx") => {
+            Some((&["package.json"][..], "{\n  \"private\": true\n}\n"))
+        }
+        ("Cargo.toml", _) | (_, "rs") => {
+            Some((&["Cargo.toml"][..], "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"))
+        }
         _ => None,
     };
     let (names, text) = file.into_iter().chain(sources).find_map(starter)?;

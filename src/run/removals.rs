@@ -27,4 +27,10 @@ impl Run {
         });
         sentences.collect()
     }
+
+    pub fn remark_on_lifted(&self) -> Option<String> {
+        let changes = self.changes();
+        let files = listed(super::Change::files(&changes).filter(|path| self.lifted.contains(path)));
+        (!files.is_empty()).then(|| format!("Changed with your permission, as tests or protected files: {files}"))
+    }
 }

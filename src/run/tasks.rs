@@ -179,6 +179,10 @@ impl Run {
         done
     }
 
+    pub fn next_landing(&self) -> u32 {
+        self.states().map(|state| state.landed).max().unwrap_or(0) + 1
+    }
+
     /// The files that did not exist before this run.
     pub fn created(&self) -> Vec<RelPath> {
         self.changes().into_iter().filter(|change| change.before.is_none()).map(|change| change.path).collect()

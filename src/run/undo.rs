@@ -58,6 +58,12 @@ impl Run {
         self.undos.iter().flat_map(|undo| undo.left.clone()).collect()
     }
 
+    /// For a run that has no change in force.
+    pub fn remark_on_no_change(&self) -> String {
+        let left = listed(self.left_by_undo());
+        if left.is_empty() { "No file changed.".to_owned() } else { format!("No file changed, but for {left}.") }
+    }
+
     pub fn remark_on_undo(&self) -> Option<String> {
         let (state, left) = (self.undo_state()?, self.left_by_undo());
         let left = if left.is_empty() { String::new() } else { format!(", leaving {} as it was", listed(left)) };

@@ -12,7 +12,7 @@ use crate::path::RelPath;
 use crate::run::{Change, Copies, Entry, Replaced, Run};
 use crate::store::create_private_folder;
 
-const KEPT: &str = "kept";
+pub(super) const KEPT: &str = "kept";
 const REPLACED: &str = "replaced";
 /// Past this, the oldest large copies of what was replaced make room. Smaller ones could be someone's writing.
 const MAX_REPLACED_BYTES: u64 = 1 << 30;

@@ -177,3 +177,22 @@ fn uv_and_cargo_are_audited_by_their_lock_files() {
         assert_mentions(&project.read(file), &["fine"]);
     }
 }
+
+#[test]
+fn a_package_that_was_allowed_is_not_asked_about_again_once_it_is_pinned() {
+    let project = Project::large();
+    pip(&project).write("agent.toml", "");
+    project.install("../project/.venv/bin/python", &PYTHON.replace(".venv/installed", "installed"));
+    project.model.always(
+        "code_writer",
+        Reply::with(|request| match request.prompt().contains("fails") {
+            true => fenced("old\nfine==1.5\n# again"),
+            false => fenced("old\nfine"),
+        }),
+    );
+    let task = with(write_task("requirements.txt"), "check", "grep -q again requirements.txt");
+    project.write("installed", "old\n").run_tasks(&[task], &[]).exits(3);
+    project.answer("yes");
+    project.cli(&["resume", "--yes"]).exits(0);
+    assert_eq!(project.read("requirements.txt"), "old\nfine==1.5\n# again\n");
+}

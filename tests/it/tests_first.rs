@@ -95,11 +95,14 @@ fn tests_are_formatted_before_they_are_protected() {
 #[test]
 fn an_unused_name_rejects_new_tests_but_what_missing_code_may_cause_does_not() {
     let project = project("", "");
-    project.write("agent.toml", "[gate]\nlint = '! grep -HnE \"unused|import double\" {files}'\n");
-    let untidy = format!("import os  # unused\n{}", test_file(FAILS));
+    project.write("agent.toml", "[gate]\nlint = '! grep -HnE \"unused|E501|import double\" {files}'\n");
+    let untidy = format!("import os  # unused\nlong = 1  # E501\n{}", test_file(FAILS));
     project.model.script(WRITER, [fenced(&untidy), fenced(&test_file(FAILS)), fenced(RIGHT)]);
     let rejection = project.run("Add a function that doubles", &[]).exits(0).rejection();
-    assert!(rejection.contains("import os") && !rejection.contains("assertEqual"), "{rejection}");
+    assert!(
+        rejection.contains("import os") && rejection.contains("E501") && !rejection.contains("assertEqual"),
+        "{rejection}"
+    );
     assert_eq!(project.read("test_double.py"), test_file(FAILS));
 }
 
@@ -112,4 +115,42 @@ fn a_finding_in_protected_tests_that_shows_only_with_their_code_is_a_warning() {
     let outcome = project.run("Add a function that doubles", &[]).exits(0);
     let rejection = outcome.mentions(&["findings in the new tests", "test_double.py:1"]).rejection();
     assert!(rejection.contains("double.py:1") && !rejection.contains("test_double.py"), "{rejection}");
+}
+
+#[test]
+fn the_first_tests_may_come_with_a_manifest_that_later_tasks_can_still_change() {
+    let project = Project::large();
+    let tests = with(write_task("test_double.py"), "check", CHECK[1]);
+    project.model.always("planner", plan(&[tests, write_task("double.py")]));
+    let file = |path: &str, text: &str| format!("FILE: {path}\n{}\n", fenced(text));
+    let first =
+        [file("test_double.py", &test_file(FAILS)), file("requirements.txt", "# none"), file(".gitignore", "*.db")];
+    let second = [file("double.py", RIGHT), format!("FILE: requirements.txt\n{}", edit("# none", "# still none"))];
+    project.model.script(WRITER, [first.concat(), second.concat()]);
+    let outcome = project.run("Add a function that doubles", &ONE_ATTEMPT).exits(0);
+    assert_eq!(outcome.finished()["evidence"], "model_written");
+}
+
+#[test]
+fn tests_that_come_first_may_add_to_a_file_but_alter_it_only_in_the_open() {
+    let new_test = format!("\n    def test_double(self):\n        {FAILS}\n");
+    let (added, weakened) = (test_file(PASSES) + &new_test, test_file("pass") + &new_test);
+    for (first, answer) in [(&added, None), (&weakened, Some("yes")), (&weakened, Some("no"))] {
+        let project = Project::large();
+        project.write("test_double.py", test_file(PASSES));
+        let tests = write_task("test_double.py");
+        project.model.always("planner", plan(&[tests, write_task("double.py")]));
+        project.model.script(WRITER, [fenced(first), fenced(RIGHT), fenced(&added)]);
+        let mut outcome = project.run("Add a function that doubles", &CHECK);
+        if let Some(answer) = answer {
+            outcome.exits(3);
+            assert_mentions(project.question()["text"].as_str().unwrap(), &["-        self.assertEqual(2 + 2, 4)"]);
+            project.answer(answer);
+            outcome = project.cli(&["resume", "--json"]);
+        }
+        assert_eq!(outcome.exits(0).finished()["evidence"], "model_written");
+        assert_eq!(&project.read("test_double.py"), if answer == Some("yes") { &weakened } else { &added });
+        let is_named = project.cli(&["show"]).exits(0).stdout.contains("with your permission");
+        assert_eq!(is_named, answer == Some("yes"));
+    }
 }

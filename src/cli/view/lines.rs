@@ -26,7 +26,7 @@ pub fn describe(event: &Event) -> Option<String> {
                 ("Model", model.clone()),
                 ("Profile", format!("{}, {profile_reason}", label(profile))),
                 ("Sandbox", sandbox.clone()),
-                ("Check", check.clone().unwrap_or("none, so the result will not be verified".to_owned())),
+                ("Check", check.as_deref().unwrap_or("none yet, and a result without one is not verified").to_owned()),
             ];
             let budget = super::spending::budget(*budget).map(|limits| ("Budget", limits));
             let kind = research.then(|| ("Kind", RESEARCH.to_owned()));
@@ -115,7 +115,8 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Committed { commit, branch, .. } => {
             paint(&format!("  committed {commit:.10} to {branch}")).dim().to_string()
         }
-        Event::CheckFinished { stage, passed, tests, millis, accepted_failures, output, .. } => {
+        Event::CheckFinished { stage, command, passed, tests, millis, accepted_failures, output, .. } => {
+            let command = inert(&title(command, 80));
             let which = match stage {
                 Stage::Baseline => "At the start the check",
                 Stage::Task => "  the task's check",
@@ -124,8 +125,8 @@ pub fn describe(event: &Event) -> Option<String> {
                 Stage::Nearby => "  near the change, the check",
                 Stage::OldTests => "With the tests as they were, the check",
                 Stage::NewTests => "  with the new tests, which should fail for now, the check",
-                Stage::WithoutChange => "Without the change, where it should fail, a check",
-                Stage::Evidence => "With the change, a further check",
+                Stage::WithoutChange => &format!("Without the change, where it should fail, `{command}`"),
+                Stage::Evidence => &format!("With the change, `{command}`"),
                 Stage::Final => "\nThe check",
             };
             let tests = tests

@@ -32,12 +32,12 @@ pub fn summary(run: &Run, usage: Spending, elapsed: Option<Duration>) -> String 
     let files: Vec<&str> =
         changes.iter().filter(|change| !change.is_folder()).map(|change| change.path.as_str()).collect();
     lines.push(if files.is_empty() {
-        "No file changed.".to_owned()
+        inert(&run.remark_on_no_change())
     } else {
         inert(&format!("Changed {}: {}", counted(files.len(), "file"), title(&files.join(", "), 300)))
     });
-    lines.extend(run.removals().iter().map(|removal| inert(removal)));
-    let place = if run.options.isolate { "The work is only on" } else { "The commits are on" };
+    lines.extend(run.removals().into_iter().chain(run.remark_on_lifted()).map(|remark| inert(&remark)));
+    let place = if run.options.isolate && run.fate.is_none() { "The work is only on" } else { "The commits are on" };
     lines.extend(run.branch().map(|branch| format!("{place} the branch {branch}.")));
     lines.extend(match &run.fate {
         Some(fate) => Some(inert(&format!("The run was {fate}."))),
@@ -64,7 +64,7 @@ fn criteria(run: &Run) -> Vec<String> {
     let standings = run.standings();
     let met = standings.iter().filter(|criterion| criterion.state != CriterionState::Unmet).count();
     let heading = format!("Criteria: {met} of {} met", standings.len());
-    let is_of_interest = !run.is_research() && (run.criteria.are_stated || run.status.has_ended());
+    let is_of_interest = !run.is_research() && !run.was_undone() && (run.criteria.are_stated || run.status.has_ended());
     [heading].into_iter().chain(standings.iter().map(criterion_line)).filter(|_| is_of_interest).collect()
 }
 

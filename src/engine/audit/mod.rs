@@ -191,6 +191,7 @@ impl Auditor<'_> {
             guidance: self.briefer.guidance(None),
             check: run.check.clone(),
             check_passes: run.latest.as_ref().map(|check| check.passed),
+            excepted: run.remark_on_failures(),
             notes: criteria.notes.clone(),
             set_aside: set_aside.map(|state| title(&state.task.description, 160)).collect(),
             diff: clip(&self.log.secrets.redact(&self.workspace.diff(&latest)?), MAX_DIFF_BYTES.min(room / 3)),

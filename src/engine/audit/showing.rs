@@ -28,7 +28,7 @@ impl Auditor<'_> {
                     let test = criterion.test.take();
                     match testimony {
                         Some(Testimony::Passes(name)) => {
-                            criterion.settle(Reviewed, &format!("{name} passes, but also without the work"))
+                            criterion.settle(Reviewed, &format!("{name} passes, but also on the old code"))
                         }
                         Some(_) if was_shown => {
                             criterion.settle(Unmet, &format!("{} no longer runs", test.unwrap_or_default()))
@@ -52,7 +52,7 @@ impl Auditor<'_> {
                     if has_work { command.clone() } else { format!("cd \"$(mktemp -d)\" && (\n{command}\n)") };
                 match self.checks.check(attempt, &control, Stage::WithoutChange, None)?.passed {
                     true => criterion
-                        .settle(Reviewed, &format!("`{}` passes, but also without the work", title(&command, 200))),
+                        .settle(Reviewed, &format!("`{}` passes, but also on the old code", title(&command, 200))),
                     false => criterion.settle(Shown, &format!("`{}`", title(&command, 200))),
                 }
             }

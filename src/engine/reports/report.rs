@@ -62,6 +62,7 @@ pub fn current_report(store: &Store, run: &Run) -> Result<String> {
         ("Sources opened", list(run.sources.iter(), ToString::to_string)),
         ("Check", check(run)),
         ("What the tests do not notice", bullets(&run.proof.gaps.remarks())),
+        ("Cautions on the plan", list(run.reflection.open_findings().iter(), Clone::clone)),
         ("Review", review(run)),
         ("Cost", format!("{}.", store.usage(&run.id)?)),
         ("Warnings", bullets(&warnings(store, run))),
@@ -105,6 +106,9 @@ fn verdict_of_check(run: &Run) -> String {
         Evidence::None => "Done, but not verified: the check shows nothing about this work.".into(),
         Evidence::StayedGreen => "Done, but not verified: the check passes without this work too.".into(),
         _ if !run.verified() => "Done, but not verified: for some criteria there is only a model's opinion.".into(),
+        Evidence::ModelWritten if left.is_some() => {
+            format!("Done and verified by tests that the model wrote, but for {}.", left.unwrap_or_default())
+        }
         Evidence::ModelWritten => {
             "Done and verified: the check passes, on tests that the model wrote and that fail without the change."
                 .into()
@@ -164,7 +168,7 @@ fn task(state: &TaskState) -> String {
 fn changes(store: &Store, run: &Run) -> String {
     let files: Vec<Change> = run.changes().into_iter().filter(|change| !change.is_folder()).collect();
     if files.is_empty() {
-        return "No file changed.".to_owned();
+        return plain(&run.remark_on_no_change());
     }
     let workspace = Workspace::open(&run.workspace, store.folder(), &Default::default()).ok();
     let line = |change: &Change| {
@@ -172,10 +176,16 @@ fn changes(store: &Store, run: &Run) -> String {
         let counts = counts.map(|(added, removed)| format!(", +{added} -{removed}")).unwrap_or_default();
         format!("{}: {}{counts}", change.path, change.name())
     };
-    let place = if run.options.isolate { "The work is only on" } else { "The commits are on" };
+    let place = if run.options.isolate && run.fate.is_none() { "The work is only on" } else { "The commits are on" };
     let branch = run.branch().map(|branch| format!("{place} the branch `{branch}`.")).unwrap_or_default();
     let more = format!("`loopwright show {} --diff` prints the diff.", run.id);
-    paragraphs([list(files.iter(), line), list(run.removals().into_iter(), |removal| removal), branch, more])
+    paragraphs([
+        list(files.iter(), line),
+        list(run.removals().into_iter(), |removal| removal),
+        plain(&run.remark_on_lifted().unwrap_or_default()),
+        branch,
+        more,
+    ])
 }
 
 fn check(run: &Run) -> String {

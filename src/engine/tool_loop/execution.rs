@@ -128,7 +128,11 @@ impl ToolLoop<'_> {
             let (now, own) = (workspace.read(path), workspace.content_of(after.as_ref())?);
             self.seen.set(path, now.filter(|now| own.as_ref() == Some(now)));
         }
-        Ok(format!("Your change is back in {}. Further edits go on top of it.", file_names(rejected)))
+        let lacks = match Change::files(rejected).any(|path| path.is_manifest()) {
+            true => " Packages that it had installed are gone until you call add_package for them again.",
+            false => "",
+        };
+        Ok(format!("Your change is back in {}. Further edits go on top of it.{lacks}", file_names(rejected)))
     }
 }
 

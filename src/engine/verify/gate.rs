@@ -339,7 +339,7 @@ impl Gate<'_> {
         let (measured, keep) = accepted.gain.map(|gain| self.meter.keep(gain, id, &changes)).transpose()?.unzip();
         attempt.commit(warning.into_iter().chain(altered).chain(measured).chain([done]).collect(), |run| {
             keep.into_iter().for_each(|keep| keep(run));
-            let landed = run.states().map(|state| state.landed).max().unwrap_or(0) + 1;
+            let landed = run.next_landing();
             run.latest = accepted.check;
             accepted.new_tests.into_iter().for_each(|tests| tests.record(run, &changes));
             run.update_task(id, |state| {

@@ -8,7 +8,7 @@ use crate::config::Settings;
 use crate::engine::record::{Log, Record};
 use crate::engine::work_area::Attempt;
 use crate::error::Result;
-use crate::gate::{Layer, Tool, cannot_start, is_about_unused, lies_in, new_findings, quality_tools};
+use crate::gate::{Layer, Tool, cannot_start, lies_in, new_findings, quality_tools, stands_without_the_code};
 use crate::path::RelPath;
 use crate::run::{Change, Entry};
 use crate::sandbox::{Exit, Job, Outcome};
@@ -85,7 +85,7 @@ impl<'h> Linters<'h> {
             let findings = match (subject, known.map(|before| before.output)) {
                 (Subject::TestsAlone, known) => {
                     let mut findings = new_findings(&known.unwrap_or_default(), &after.output);
-                    findings.retain(|finding| is_about_unused(finding));
+                    findings.retain(|finding| stands_without_the_code(finding));
                     findings.join("\n")
                 }
                 (Subject::Code, Some(known)) => {

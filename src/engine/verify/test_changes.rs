@@ -123,11 +123,11 @@ impl TestChanges<'_> {
     }
 
     fn touched(&self, run: &Run) -> Result<Touched> {
-        let (protection, mut touched) = (Protection::new(run, &self.settings)?, Touched::default());
+        // Tests that were written first may have gone into a file of the user's, and taken from it.
+        let protection = Protection::new(&Run { failing_tests: Vec::new(), ..run.clone() }, &self.settings)?;
+        let mut touched = Touched::default();
         let changes = Change::combine(run.test_changes.inherited.iter().chain(&run.changes()));
-        for change in
-            changes.into_iter().filter(|change| !change.is_folder() && !run.failing_tests.contains(&change.path))
-        {
+        for change in changes.into_iter().filter(|change| !change.is_folder()) {
             match protection.stance(&TextChange::load(&self.workspace, &change)?) {
                 Stance::Free => {}
                 Stance::Addition => touched.additions.push(change),
@@ -194,9 +194,10 @@ impl TestChanges<'_> {
                 provisional: false,
             };
             attempt.commit(vec![Event::PlanRevised { reason: reason.to_owned(), added }, done], |run| {
-                let landed = run.states().map(|state| state.landed).max().unwrap_or(0) + 1;
+                let landed = run.next_landing();
                 run.add_tasks([TaskState { status: TaskStatus::Done, changes, landed, ..TaskState::new(restoring) }]);
                 run.add_tasks(retry.map(TaskState::new));
+                run.failing_tests.retain(|path| !paths.contains(path));
                 run.test_changes.denied.extend(paths);
                 run.latest = None;
             })

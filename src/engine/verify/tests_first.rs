@@ -64,8 +64,14 @@ fn belongs_to_tests(path: &RelPath) -> bool {
     path.is_test() || path.name() == "__init__.py"
 }
 
+/// What a project's first tests need in order to run.
+fn is_scaffolding(path: &RelPath) -> bool {
+    path.is_manifest() || path.name().starts_with('.') || matches!(path.extension(), "ini" | "cfg" | "toml" | "json")
+}
+
 fn has_code(run: &Run) -> bool {
-    Change::files(&run.changes()).any(|path| Language::of(path).is_some() && !belongs_to_tests(path))
+    let is_code = |path: &RelPath| Language::of(path).is_some() && !belongs_to_tests(path) && !is_scaffolding(path);
+    Change::files(&run.changes()).any(is_code)
 }
 
 fn comes_before_the_code(run: &Run, changes: &[Change]) -> bool {
@@ -73,7 +79,7 @@ fn comes_before_the_code(run: &Run, changes: &[Change]) -> bool {
     let proves_nothing =
         |(command, before): (&String, &CheckResult)| before.passed || never_started(command, &before.output);
     Change::files(changes).any(RelPath::is_test)
-        && Change::files(changes).all(belongs_to_tests)
+        && Change::files(changes).all(|path| belongs_to_tests(path) || is_scaffolding(path))
         && !has_code(run)
         && run.pending().count() > 1
         && (run.check.as_ref().zip(run.baseline.as_ref()).is_none_or(proves_nothing) || !run.failing_tests.is_empty())
@@ -83,7 +89,7 @@ impl NewTests {
     /// From here on the objective's check includes those that fail.
     pub fn record(self, run: &mut Run, changes: &[Change]) {
         let Self::Failing { command, result } = self else { return };
-        run.failing_tests.extend(Change::files(changes).cloned());
+        run.failing_tests.extend(Change::files(changes).filter(|path| belongs_to_tests(path)).cloned());
         run.check_before_new_tests.get_or_insert(run.check.clone().unwrap_or_default());
         run.check = Some(match run.check.take() {
             Some(check) if check != command => format!("(\n{check}\n) && (\n{command}\n)"),

@@ -21,9 +21,9 @@ pub fn new_findings(before: &str, after: &str) -> Vec<String> {
 }
 
 /// Code that is yet to be written cannot be the cause of such a finding.
-pub fn is_about_unused(finding: &str) -> bool {
-    // The first word is the place.
-    pattern!(r"(?i)\s.*\b(?:unused|never used)\b").is_match(finding)
+pub fn stands_without_the_code(finding: &str) -> bool {
+    // The first word is the place. The codes are pycodestyle's, which are about layout.
+    pattern!(r"\s.*\b(?:(?i:unused|never used)|[EW][1-7]\d\d|max-len)\b").is_match(finding)
 }
 
 pub fn lies_in(finding: &str, path: &RelPath) -> bool {

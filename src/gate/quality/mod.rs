@@ -8,7 +8,7 @@ mod tsconfig;
 
 use std::path::Path;
 
-pub use findings::{is_about_unused, lies_in, new_findings};
+pub use findings::{lies_in, new_findings, stands_without_the_code};
 use serde::{Deserialize, Serialize};
 
 use crate::path::RelPath;

@@ -1,6 +1,7 @@
 //! The usual tools, and the signs that a project uses them.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fs;
 
 use super::tsconfig::tsc_commands;
@@ -18,7 +19,7 @@ enum Sign {
     Line(&'static str, &'static str),
     /// In package.json.
     Dependency(&'static str),
-    /// Named by CI, a task runner or a commit hook.
+    /// Named by CI, a task runner or a commit hook, or by a script that one of them calls.
     Invoked(&'static str),
 }
 
@@ -208,6 +209,17 @@ impl<'w> Project<'w> {
     fn read_automation(&self) -> String {
         let inside = |folder| names_in(self.workspace, folder).into_iter().map(move |name| format!("{folder}/{name}"));
         let files = AUTOMATION.split(' ').map(str::to_owned).chain(AUTOMATION_FOLDERS.into_iter().flat_map(inside));
+        let direct = self.without_comments(files);
+        // As in `run: scripts/check`.
+        let paths: BTreeSet<&str> =
+            pattern!(r"[\w.-]+(?:/[\w.-]+)+|[\w-]+\.sh").find_iter(&direct).map(|it| it.as_str()).collect();
+        let is_script =
+            |path: &&str| self.text(path).is_some_and(|text| text.starts_with("#!") || path.ends_with(".sh"));
+        let called = self.without_comments(paths.into_iter().filter(is_script).map(str::to_owned));
+        direct + "\n" + &called
+    }
+
+    fn without_comments(&self, files: impl Iterator<Item = String>) -> String {
         let text = files.filter_map(|file| self.text(&file)).collect::<Vec<_>>().join("\n");
         pattern!(r"(?m)^\s*#.*").replace_all(&text, "").into_owned()
     }

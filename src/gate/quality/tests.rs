@@ -46,6 +46,9 @@ fn only_tools_that_the_project_uses_are_found() {
     let references = r#"{"files": [], /* Vite */ "references": [{"path": "./tsconfig.app.json"}, {"path": "lib"},]}"#;
     let projects = [("tsconfig.json", references), ("tsconfig.app.json", "{}"), ("lib/tsconfig.json", "{}")];
     detects(&projects, &["-p ./lib/tsconfig.json", "-p ./tsconfig.app.json"]);
+    let script = ("scripts/check", "#!/bin/sh\n${PREFIX}ruff format --diff");
+    detects(&[script], &[]);
+    detects(&[script, (".github/workflows/ci.yml", "run: './scripts/check'")], &["ruff format"]);
     detects(&[("go.mod", ""), ("Makefile", "lint:\n\tgo vet ./...")], &["go vet"]);
 }
 

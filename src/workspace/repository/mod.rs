@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use mirror::Mirror;
 
 use super::Workspace;
+use super::kept::KEPT;
 use super::write::SCRATCH_NAME;
 use crate::error::{Error, IoContext, Result};
 use crate::path::RelPath;
@@ -57,7 +58,7 @@ impl Workspace {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             read => from_json(&read.cannot(format_args!("read {}", armed.display()))?)?,
         };
-        let kept = self.state.join("kept").join(chrono::Utc::now().format("git-%Y%m%d-%H%M%S%.6f").to_string());
+        let kept = self.state.join(KEPT).join(chrono::Utc::now().format("git-%Y%m%d-%H%M%S%.6f").to_string());
         let mut report = restore::Report::default();
         // One repository's failure must not leave a hook in the next.
         let restore =

@@ -33,10 +33,10 @@ fn marks_go_only_where_they_are_taken() {
 
 #[test]
 fn cached_tokens_are_counted_priced_and_shown() {
-    let stated = ["--set", "model.cached_input_price=50", "--set", "model.cache_write_price=2000"];
+    let stated = ["--set", "model.cached_input_price=50"];
     for (api, options, written, cost) in [
         (Api::Messages, &[][..], 100, 0.3 + 0.06 + 0.125 + 0.1),
-        (Api::Responses, &stated, 100, 0.3 + 0.03 + 0.2 + 0.1),
+        (Api::Responses, &stated, 100, 0.3 + 0.03 + 0.125 + 0.1),
         (Api::Gemini, &[], 0, 0.4 + 0.06 + 0.1),
     ] {
         let (project, prices) = (in_api(api), ["--set", "model.input_price=1000", "--set", "model.output_price=5000"]);

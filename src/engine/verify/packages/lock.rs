@@ -6,8 +6,11 @@ use super::{Packages, names_in_a_line, require_pass};
 use crate::error::{Refusable, Result, unless_refused};
 use crate::packages::requirements::{self, Versions};
 use crate::packages::{self, Manager, Pin, Project};
+use crate::rules::Class;
 use crate::sandbox::{Exit, Outcome};
 
+/// Begins the remark that tells the user what a download is for.
+const ADDS: &str = "  # adds ";
 /// As a shell reports a missing program.
 const NOT_FOUND: Exit = Exit::Code(127);
 
@@ -51,11 +54,30 @@ impl Packages<'_, '_> {
             self.warn_unlocked(added, "`setup` has not installed it where the project's manager looks");
         } else {
             let script = project.lock_script(false, &|path| self.environment.package_file(path));
-            let outcome = self.run_permitted(&script, &format!("  # adds {}", names_in_a_line(added)))?;
+            let remark = format!("{ADDS}{}", names_in_a_line(added));
+            let outcome = match self.environment.questions.class_of(&script) {
+                Class::Ask { network, .. } if self.were_allowed(project, added) => self.run(&script, network)?,
+                _ => self.run_permitted(&script, &remark)?,
+            };
             require_pass(&script, &outcome)?;
             return Ok(true);
         }
         Ok(false)
+    }
+
+    /// A try that is made again, or that has pinned a version meanwhile, needs no second yes.
+    fn were_allowed(&self, project: &Project, added: &[String]) -> bool {
+        let permits = self.environment.record.state().permits;
+        let granted = permits.iter().filter(|permit| (permit.allowed, permit.network) == (Some(true), Some(true)));
+        let remarks = granted.filter_map(|permit| permit.script.split_once(ADDS));
+        let of_this_file =
+            remarks.filter(|(script, _)| project.manager == Manager::Pip && script.contains(&project.manifest()));
+        let allowed: BTreeSet<&str> = of_this_file.flat_map(|(_, names)| names.split(", ")).collect();
+        let is_allowed = |entry: &String| {
+            allowed.contains(entry.as_str())
+                || (requirements::is_plain(entry) && allowed.contains(requirements::name(entry).as_str()))
+        };
+        added.iter().all(is_allowed)
     }
 
     fn pin(&mut self, project: &Project, added: &[String]) -> Refusable<Option<Locked>> {

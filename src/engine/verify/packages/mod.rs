@@ -71,7 +71,7 @@ impl Environment<'_> {
         };
         self.follow_interpreter()?;
         let news = match (packages.attempt.changes() == earlier, &packages.warnings[..]) {
-            (true, _) => "It had them already, so nothing changed.".to_owned(),
+            (true, _) => "It listed them already, so it is unchanged.".to_owned(),
             (false, []) => "They are locked, and bring no new advisory.".to_owned(),
             (false, warnings) => format!("Warning: {}", warnings.join("\n")),
         };
@@ -139,6 +139,10 @@ impl Packages<'_, '_> {
     fn run_permitted(&mut self, script: &str, remark: &str) -> Refusable<Outcome> {
         let class = self.environment.questions.class_of(script);
         let network = self.environment.questions.ask_permission(self.task, &format!("{script}{remark}"), class)?;
+        self.run(script, network)
+    }
+
+    fn run(&mut self, script: &str, network: bool) -> Refusable<Outcome> {
         Ok(self.attempt.tool(Job { script, network, ..Job::default() }, RelPath::is_manifest)?)
     }
 
