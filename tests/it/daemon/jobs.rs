@@ -80,3 +80,13 @@ fn a_job_that_is_held_up_says_so_once_and_goes_on_after_a_discard() {
     project.cli(&["discard"]).exits(0);
     daemon.wait_for_log("queued", 2);
 }
+
+#[test]
+fn a_job_may_be_allowed_to_install_in_its_copy() {
+    let project = project(&schedule("job", "@hourly", "isolate = true\nallow_install = true"));
+    project.install("npm", "case $1 in install) mkdir -p node_modules/x;; test) ls node_modules/x out.txt;; esac");
+    project.write("package.json", r#"{"scripts": {"test": "x"}, "devDependencies": {"x": "1"}}"#).init_repository();
+    let _daemon = start_on_the_hour(&project);
+    wait_for_runs(&project, &["done"]);
+    assert_eq!(runs(&project)[0]["evidence"], "red_to_green");
+}

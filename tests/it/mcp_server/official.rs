@@ -4,11 +4,11 @@ fn column(rows: &Value, key: &str) -> Vec<String> {
     rows.as_array().unwrap().iter().map(|row| row[key].as_str().unwrap().to_owned()).collect()
 }
 
-/// Every key of the command's JSON has the same value in `outcome`.
+/// Every key of the command's JSON has the same value in `outcome`. Batches lie outside a server's workspace.
 #[track_caller]
 fn assert_covers(outcome: &Value, project: &Project, command: &[&str]) {
     for (key, value) in project.cli(&[command, &["--json"]].concat()).exits(0).json().as_object().unwrap() {
-        assert_eq!(&outcome[key], value, "{key}");
+        assert_eq!(&outcome[key], if key == "batches" { &Value::Null } else { value }, "{key}");
     }
 }
 

@@ -19,6 +19,7 @@ fn a_partial_undo_is_recorded_and_completed_later() {
     project.write("a.txt", "mine\n").cli(&["undo"]).exits(0);
     assert_stands(&project, json!("partly_undone"), &["a.txt"]);
     project.cli(&["show", "--report"]).mentions(&["partly undone", "a.txt"]);
+    assert!(!project.cli(&["show"]).mentions(&["No file changed, but for a.txt"]).stdout.contains("Criteria"));
     project.write("a.txt", "run\n").cli(&["undo"]).exits(0);
     assert_stands(&project, json!("undone"), &[]);
     assert!(project.files().is_empty());
