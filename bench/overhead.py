@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times Loopwright itself, with a model that answers at once.
 
-By default: one planned, routed and gated edit, from start to exit. With --repository: what each
+By default: one planned, routed and gated edit, from start to exit. It sets a number, or with --code an
+expression, which the small profile also runs as a smoke test. With --repository: what each
 further task costs in a clone of that repository, and what its first index and first snapshot cost.
 """
 
@@ -30,7 +31,7 @@ REPLIES = {
 SETTLING_SECONDS = 3
 
 
-def one_edit(binary: Path, url: str) -> tuple[float, float]:
+def one_edit(binary: Path, url: str, wanted: str) -> tuple[float, float]:
     """Returns the seconds taken and the peak memory in MB, with a new state folder."""
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as state:
         edited = Path(workspace, "limit.py")
@@ -42,7 +43,7 @@ def one_edit(binary: Path, url: str) -> tuple[float, float]:
         child = subprocess.Popen(command, cwd=workspace, env=environment, stdout=subprocess.DEVNULL)
         _, status, resources = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
-        if status != 0 or edited.read_text() != "LIMIT = 2\n":
+        if status != 0 or edited.read_text() != f"{wanted}\n":
             raise SystemExit("the edit was not made")
         return seconds, resources.ru_maxrss / 1024
 
@@ -93,13 +94,15 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=11, help="how many edits, or tasks in a repository, to time")
     parser.add_argument("--repository", type=Path, help="a git repository, which is cloned and left as it is")
     parser.add_argument("--profile", choices=["small", "large"], default="large", help="with --repository")
+    parser.add_argument("--code", action="store_true", help="edit an expression, and not only a number")
     args = parser.parse_args()
-    url = scripted.serve(lambda request: REPLIES[request.role])
+    wanted = "LIMIT = 1 + 1" if args.code else "LIMIT = 2"
+    url = scripted.serve(lambda request: REPLIES[request.role].replace("LIMIT = 2", wanted))
     if args.repository:
         times = in_repository(args.binary.resolve(), url, args.repository, args.runs, args.profile)
         print(json.dumps(times))
         return
-    edits = [one_edit(args.binary.resolve(), url) for _ in range(args.runs)]
+    edits = [one_edit(args.binary.resolve(), url, wanted) for _ in range(args.runs)]
     seconds, megabytes = zip(*edits, strict=True)
     print(json.dumps({"median_seconds": round(statistics.median(seconds), 3), "peak_mb": round(max(megabytes), 1)}))
 

@@ -54,6 +54,15 @@ impl<'c> TextChange<'c> {
     pub fn sides(&self) -> (&str, &str) {
         (self.before.as_deref().unwrap_or_default(), self.after.as_deref().unwrap_or_default())
     }
+
+    /// Then no name, call or type has changed.
+    pub fn changes_only_digits(&self) -> bool {
+        let without_digits = |text| crate::text::pattern!(r"(?-u)\b[0-9]+\b").replace_all(text, "0");
+        self.before
+            .as_deref()
+            .zip(self.after.as_deref())
+            .is_some_and(|(old, new)| without_digits(old) == without_digits(new))
+    }
 }
 
 pub struct Guards<'a> {

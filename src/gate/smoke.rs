@@ -72,7 +72,8 @@ pub fn smoke_test_for(path: &RelPath, python: &str) -> Option<SmokeTest> {
         }
         ("py", false) if !path.is_test() && path.name() != "__main__.py" => {
             let script = shell_words::quote(include_str!("python_smoke.py"));
-            (format!("{python} -u -c {script} {quoted}"), "crashes", true)
+            // With the sandbox's empty folder for bytecode, it would first compile the standard library.
+            (format!("PYTHONPYCACHEPREFIX= {python} -B -u -c {script} {quoted}"), "crashes", true)
         }
         ("js" | "mjs" | "cjs", false) => {
             (format!("FILE={quoted} node -e {}", shell_words::quote(LOAD_JAVASCRIPT)), "no longer loads", false)

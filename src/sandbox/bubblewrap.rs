@@ -40,6 +40,11 @@ const UNKNOWN_RESTRICTION: &str = "It needs user namespaces, which a container's
 pub fn probe(workspace: &Path) -> Result<PathBuf, String> {
     let program = super::backend::find_program("bwrap", workspace)
         .ok_or("bubblewrap (bwrap) is not installed; install the package bubblewrap")?;
+    static KNOWN_TO_WORK: parking_lot::Mutex<Option<PathBuf>> = parking_lot::Mutex::new(None);
+    let mut known = KNOWN_TO_WORK.lock();
+    if known.as_ref() == Some(&program) {
+        return Ok(program);
+    }
     let probe = Command::new(&program)
         .args(["--ro-bind", "/", "/"])
         .args(ISOLATION)
@@ -47,7 +52,7 @@ pub fn probe(workspace: &Path) -> Result<PathBuf, String> {
         .stdin(Stdio::null())
         .output();
     match probe {
-        Ok(output) if output.status.success() => Ok(program),
+        Ok(output) if output.status.success() => Ok(known.insert(program).clone()),
         Ok(output) => {
             let cause = crate::text::title(&String::from_utf8_lossy(&output.stderr), 200);
             Err(format!("bubblewrap fails with \"{cause}\". {}", remedy(Path::new("/proc/sys"))))

@@ -51,7 +51,7 @@ use self::process::Limits;
 pub use self::resident::{Pipes, Resident};
 pub use self::shields::Shields;
 pub use self::trace::{Trace, Tracing};
-use crate::config::{SandboxConfig, Settings};
+use crate::config::{BackendChoice, SandboxConfig, Settings};
 use crate::error::{Error, IoContext, Result};
 use crate::scratch::Scratch;
 
@@ -170,6 +170,14 @@ impl Sandbox {
         let passed =
             config.env.iter().filter_map(|name| Some((name.clone(), settings.environment.get(name)?))).collect();
         Ok(Self { passed, logins: settings.agent_logins(), ..Self::of(config.clone(), workspace, state_folder)? })
+    }
+
+    /// Trying bubblewrap takes as long as opening the workspace, so the two can overlap.
+    pub fn probe_meanwhile(config: &SandboxConfig, workspace: &Path) {
+        if let (BackendChoice::Auto, Ok(workspace)) = (config.backend, workspace.canonicalize()) {
+            let config = config.clone();
+            let _ = std::thread::Builder::new().spawn(move || Backend::choose(&config, &workspace));
+        }
     }
 
     /// It passes on none of the user's variables.

@@ -176,3 +176,11 @@ fn data_that_it_cannot_write_out_is_changed_by_a_script() {
     project.run_tasks(&[with(task("Sort it", "a.txt"), "kind", "edit")], &[]).exits(0);
     assert_eq!(project.read("a.txt"), "a\nb\n");
 }
+
+#[test]
+fn samples_that_set_different_numbers_do_not_agree() {
+    let (project, outcome) =
+        land("a.py", "LIMIT = 1\n", "Set the limit to 2", &["LIMIT = 3\n", "LIMIT = 2\n", "LIMIT = 2\n"]);
+    outcome.exits(0);
+    assert_eq!(project.read("a.py"), "LIMIT = 2\n");
+}

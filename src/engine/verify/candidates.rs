@@ -23,8 +23,11 @@ impl Behaviour {
         Self { digest: blake3::hash(files.iter().map(outcome).collect::<String>().as_bytes()), size: 0 }
     }
 
-    /// What the code gave when it was run, or else the lines that the edit replaces. `None` for a mere addition.
+    /// The numbers that it sets, what the code gave when it was run, or else the lines that the edit replaces. `None` for a mere addition.
     pub fn of_edit(files: &[TextChange], observed: &str) -> Option<Self> {
+        if files.iter().all(TextChange::changes_only_digits) {
+            return Some(Self::of_effect(files));
+        }
         let lost: Vec<&str> = files.iter().flat_map(lost_lines).collect();
         let compared = if observed.is_empty() { &lost.join("\n") } else { observed };
         (!compared.is_empty())
@@ -62,7 +65,11 @@ impl Candidates {
 
     /// Whether the proposal may land without being compared.
     pub fn admits(&self, proposal: &Proposal) -> bool {
-        !self.is_open || self.passed.iter().any(|(earlier, _)| earlier == proposal)
+        !self.is_open || self.has_passed(proposal)
+    }
+
+    pub fn has_passed(&self, proposal: &Proposal) -> bool {
+        self.passed.iter().any(|(earlier, _)| earlier == proposal)
     }
 
     pub fn count(&self) -> usize {

@@ -221,6 +221,9 @@ impl Gate<'_> {
             None if self.strategy.tuning().needs_smoke_tests && self.area.sandbox.is_sealed() => {}
             None => return Ok(None),
         }
+        if !changes.is_empty() && candidates.has_passed(proposal) {
+            return Ok(None);
+        }
         let observed = match self.smoke.observe(attempt, run, must_end_green(run)) {
             Ok(observed) => observed,
             Err(setback) => return Ok(Some(Rejection::Refused(setback.refusal()?))),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::ecosystems::with_interpreter;
 use crate::engine::work_area::{Attempt, WorkArea};
 use crate::error::{IoContext, Refusable, Result, refuse};
-use crate::gate::{Observations, SmokeTest, smoke_test_for};
+use crate::gate::{Observations, SmokeTest, TextChange, smoke_test_for};
 use crate::path::RelPath;
 use crate::run::{Change, Run};
 use crate::sandbox::{Exit, Job};
@@ -44,6 +44,13 @@ impl Smoke<'_> {
         let is_edited = |path: &RelPath| own.iter().any(|change| change.path == *path && change.before.is_some());
         let mut tests = self.tests_for(&changes, &files, run);
         tests.retain(|(path, test)| is_whole || (test.observes && is_edited(path)));
+        // Only a test can find fault with another number.
+        if changes
+            .iter()
+            .all(|change| TextChange::load(&self.workspace, change).is_ok_and(|it| it.changes_only_digits()))
+        {
+            tests.retain(|(path, _)| path.has_test_name());
+        }
         let size = |path: &RelPath| path.on_disk(self.workspace.root()).metadata().map_or(0, |file| file.len());
         if tests.is_empty() || files.iter().map(size).sum::<u64>() > MAX_COPIED_BYTES {
             return Ok(String::new());

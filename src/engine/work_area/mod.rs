@@ -57,6 +57,7 @@ pub struct WorkArea<'h> {
 impl<'h> WorkArea<'h> {
     /// Locks the run's workspace, puts it right after any crash, and makes an isolated run's copy.
     pub fn open(settings: Arc<Settings>, mut run: Run, host: Host<'h>) -> Result<Self> {
+        Sandbox::probe_meanwhile(&settings.config.sandbox, &run.workspace);
         let locked = LockedWorkspace::open(&settings, &run.workspace)?;
         locked.prune(settings.config.retention)?;
         let secrets = secrets_of(&locked.workspace, &settings);
