@@ -33,6 +33,7 @@ mod wrapper;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -73,6 +74,8 @@ pub struct Sandbox {
     pinned: Vec<PathBuf>,
     /// The commands' own home and temporary folder.
     scratch: Scratch,
+    /// Done before the first command, which many runs and roles never come to.
+    furnished: OnceLock<Result<()>>,
     caches: Caches,
     environment: Vec<(String, std::ffi::OsString)>,
     /// The variables that `sandbox.env` names.
@@ -197,6 +200,7 @@ impl Sandbox {
             logins: Vec::new(),
             pinned: Vec::new(),
             scratch,
+            furnished: OnceLock::new(),
             caches: Caches::of(workspace),
             environment,
             passed: Vec::new(),
@@ -218,6 +222,7 @@ impl Sandbox {
             pinned: self.pinned.clone(),
             environment: policy::prepare_environment(scratch.path()).cannot("prepare a private home folder")?,
             scratch,
+            furnished: OnceLock::new(),
             caches: self.caches.clone(),
             passed: self.passed.clone(),
             told: Default::default(),
@@ -299,6 +304,8 @@ impl Sandbox {
 
     /// The folder must stay until the command has ended.
     fn launch(&self, job: &Job, limits: &Limits) -> Result<(Launch, Option<Scratch>)> {
+        let furnish = || policy::furnish_home(self.scratch.path()).cannot("prepare the commands' home folder");
+        self.furnished.get_or_init(furnish).clone()?;
         let (mounts, rest) = self.divide(&job.shields)?;
         #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
         let (mut launch, folder) = match self.backend()? {

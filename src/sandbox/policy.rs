@@ -198,18 +198,23 @@ pub(super) fn outermost(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths
 }
 
-/// Makes a private home folder that links to the user's toolchains, and the variables that go with it.
-pub(super) fn prepare_environment(scratch: &Path) -> io::Result<Vec<(String, OsString)>> {
-    let (home, temporary) = (scratch.join("home"), scratch.join("tmp"));
-    std::fs::create_dir(&home)?;
-    std::fs::create_dir(&temporary)?;
+/// Links the private home folder to the user's toolchains.
+pub(super) fn furnish_home(scratch: &Path) -> io::Result<()> {
+    let home = scratch.join("home");
     for (place, real) in
         TOOLCHAINS.iter().chain(&PACKAGE_CACHES).filter_map(|place| Some((home.join(place), in_home(place)?)))
     {
         place.parent().map(std::fs::create_dir_all).transpose()?;
         std::os::unix::fs::symlink(real, place)?;
     }
-    pins::copy_to(&home)?;
+    pins::copy_to(&home)
+}
+
+/// Makes the private home and temporary folders, and the variables that go with them.
+pub(super) fn prepare_environment(scratch: &Path) -> io::Result<Vec<(String, OsString)>> {
+    let (home, temporary) = (scratch.join("home"), scratch.join("tmp"));
+    std::fs::create_dir(&home)?;
+    std::fs::create_dir(&temporary)?;
     let private = [("HOME", home), ("TMPDIR", temporary), ("PYTHONPYCACHEPREFIX", scratch.join(BYTECODE_FOLDER))];
     // Cargo rebuilds everything when its home moves.
     let tool_homes = TOOL_HOMES.iter().filter_map(|(variable, usual)| Some((*variable, in_home(usual)?)));

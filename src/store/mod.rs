@@ -98,6 +98,10 @@ pub fn open_database(file: &Path, migrations: &[M]) -> Result<Connection> {
     lock.lock().cannot(format_args!("lock {}", file.display()))?;
     let mut connection = Connection::open(file)?;
     connection.busy_timeout(Duration::from_secs(30))?;
+    if file.metadata().is_ok_and(|file| file.len() == 0) {
+        // A single page needs no journal on disk.
+        connection.execute_batch("PRAGMA journal_mode = MEMORY")?;
+    }
     connection
         .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
     Migrations::from_slice(migrations).to_latest(&mut connection).map_err(|cause| match cause {
