@@ -13,7 +13,7 @@ use super::record::{Chunks, MAX_INDEXED_BYTES, Record};
 use crate::edit::TextFile;
 use crate::error::Result;
 use crate::path::RelPath;
-use crate::store::{from_json, open_database, to_json};
+use crate::store::{from_json, open_cache, to_json};
 use crate::workspace::Workspace;
 
 /// It is only a cache, so a change to what records mean adds a migration that deletes them.
@@ -67,7 +67,7 @@ impl Index {
     ) -> Result<T> {
         let mut slot = self.connection.lock();
         let mut try_once = || {
-            let mut connection = slot.take().map_or_else(|| open_database(&self.file, MIGRATIONS), Ok)?;
+            let mut connection = slot.take().map_or_else(|| open_cache(&self.file, MIGRATIONS), Ok)?;
             refresh(&mut connection, workspace, files)?;
             let value = read(&Current(&*connection.transaction()?))?;
             *slot = Some(connection);

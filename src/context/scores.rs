@@ -5,7 +5,7 @@ use std::path::Path;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 use rusqlite_migration::M;
 
-use crate::store::open_database;
+use crate::store::open_cache;
 
 const MIGRATIONS: &[M] = &[M::up("CREATE TABLE scores (key BLOB NOT NULL UNIQUE, score REAL NOT NULL)")];
 /// Past this, the oldest are forgotten.
@@ -17,10 +17,7 @@ pub struct ScoreCache(Option<Connection>);
 impl ScoreCache {
     /// A damaged one is thrown away.
     pub fn open(file: &Path) -> Self {
-        let open = || {
-            let connection = open_database(file, MIGRATIONS).ok()?;
-            connection.pragma_update(None, "synchronous", "OFF").ok().map(|()| connection)
-        };
+        let open = || open_cache(file, MIGRATIONS).ok();
         Self(open().or_else(|| {
             let probe = Connection::open(file).and_then(|found| found.execute_batch("SELECT 1 FROM sqlite_schema"));
             let code = probe.err()?.sqlite_error_code()?;

@@ -105,6 +105,8 @@ impl Sandbox {
         (own.is_workspace_writable, own.pinned) = (may_write, agent.settings_files());
         own.config.write.extend(agent.folders.clone());
         own.logins.retain(|login| agent.folders.iter().all(|folder| !login.starts_with(folder)));
+        // First, so that nothing is put into a real folder through its link.
+        own.furnish()?;
         for folder in &agent.folders {
             if !folder.exists() {
                 crate::store::create_private_folder(folder)?;

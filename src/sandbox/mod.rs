@@ -302,10 +302,14 @@ impl Sandbox {
         process::supervise(&launch, &self.workspace, &limits, capture, cancel).cannot("start a command")
     }
 
+    fn furnish(&self) -> Result<()> {
+        let furnish = || policy::furnish_home(self.scratch.path()).cannot("prepare the commands' home folder");
+        self.furnished.get_or_init(furnish).clone()
+    }
+
     /// The folder must stay until the command has ended.
     fn launch(&self, job: &Job, limits: &Limits) -> Result<(Launch, Option<Scratch>)> {
-        let furnish = || policy::furnish_home(self.scratch.path()).cannot("prepare the commands' home folder");
-        self.furnished.get_or_init(furnish).clone()?;
+        self.furnish()?;
         let (mounts, rest) = self.divide(&job.shields)?;
         #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
         let (mut launch, folder) = match self.backend()? {

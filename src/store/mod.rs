@@ -92,18 +92,27 @@ pub fn create_private_folder(folder: &Path) -> Result<()> {
 
 /// Opens a database in the state folder and brings its schema up to date.
 pub fn open_database(file: &Path, migrations: &[M]) -> Result<Connection> {
+    open_syncing(file, migrations, "NORMAL")
+}
+
+/// For a database that is thrown away if it cannot be read, so that it need not outlast a power cut.
+pub fn open_cache(file: &Path, migrations: &[M]) -> Result<Connection> {
+    open_syncing(file, migrations, "OFF")
+}
+
+fn open_syncing(file: &Path, migrations: &[M], synchronous: &str) -> Result<Connection> {
     file.parent().map(create_private_folder).transpose()?;
     // Two first runs at once would otherwise both try to create the tables.
     let lock = std::fs::File::create(file.with_extension("lock")).cannot(format_args!("open {}", file.display()))?;
     lock.lock().cannot(format_args!("lock {}", file.display()))?;
     let mut connection = Connection::open(file)?;
     connection.busy_timeout(Duration::from_secs(30))?;
+    connection.pragma_update(None, "synchronous", synchronous)?;
     if file.metadata().is_ok_and(|file| file.len() == 0) {
         // A single page needs no journal on disk.
         connection.execute_batch("PRAGMA journal_mode = MEMORY")?;
     }
-    connection
-        .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
     Migrations::from_slice(migrations).to_latest(&mut connection).map_err(|cause| match cause {
         rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
         _ => Error::usage(format!("{} was written by a newer version of Loopwright", file.display()))
