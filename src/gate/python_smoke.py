@@ -28,7 +28,8 @@ FAULTS = (NameError, TypeError, AttributeError, ImportError, SyntaxError, Recurs
 ROOT = Path.cwd()
 STANDARD_LIBRARY = str(Path(inspect.__file__).parent)
 INPUTS = ((7, 2, 5), (0, 0, 0), ("Ab cd", "b", "c"), ([3, 1, 2, 3], 2, 1))
-SAMPLE = Path("loopwright-sample.txt")
+# Each argument is a number and also names a file, so that no script is judged by how it fails.
+ARGUMENTS = {"7": "one two\nthree\n", "12": "a b  a\n\n4 5\nb\n"}
 
 
 def load(path: Path) -> ModuleType:
@@ -129,7 +130,7 @@ def start(path: Path, arguments: list[str]) -> None:
 
 def probe_script(path: Path) -> dict[str, object]:
     """How a script words its output is free, so where it gives numbers, only they count."""
-    printed = {argument: observe(partial(start, path, [argument])) for argument in ("7", str(SAMPLE))}
+    printed = {argument: observe(partial(start, path, [argument])) for argument in ARGUMENTS}
     found = (
         [it for it in re.findall(r"-?\d+(?:\.\d+)?", seen or "") if it != given] for given, seen in printed.items()
     )
@@ -162,7 +163,9 @@ def main(path: Path) -> None:
         attempt(lambda: start(path, []))
     for alarm in (signal.SIGALRM, signal.SIGPROF):
         signal.signal(alarm, signal.default_int_handler)
-    SAMPLE.write_text("one two\nthree\n")
+    for name, text in ARGUMENTS.items():
+        if not Path(name).exists():
+            Path(name).write_text(text)
     seen = {function.__name__: probe(function) for function in functions[:8]}
     if is_script:
         seen[""] = probe_script(path)

@@ -34,8 +34,11 @@ impl Observations {
         serde_json::from_str(line).unwrap_or_default()
     }
 
-    pub fn digest(&self) -> String {
-        self.0.values().flat_map(|observed| &observed.results).flatten().map(String::as_str).collect()
+    /// Which helper functions a new script has is up to its author, so there only its output counts.
+    pub fn digest(&self, is_new: bool) -> String {
+        let of = |observed: &Observed| observed.results.iter().flatten().map(String::as_str).collect::<String>();
+        let as_script = self.0.get("").map(of).filter(|digest| is_new && !digest.is_empty());
+        as_script.unwrap_or_else(|| self.0.values().map(of).collect())
     }
 
     pub fn has_options(&self) -> bool {

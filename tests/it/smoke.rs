@@ -184,3 +184,19 @@ fn samples_that_set_different_numbers_do_not_agree() {
     outcome.exits(0);
     assert_eq!(project.read("a.py"), "LIMIT = 2\n");
 }
+
+#[test]
+fn new_scripts_agree_whatever_their_helpers_and_their_answer_to_a_missing_file() {
+    let project = Project::new();
+    let guarded = "import sys\n\ndef count(name):\n    try:\n        return len(open(name).read().split())\n    \
+                   except OSError:\n        return 0\n\nprint(count(sys.argv[1]))";
+    let of_lines = "import sys\nprint(len(open(sys.argv[1]).readlines()))";
+    let plain = "import sys\nprint('Words:', len(open(sys.argv[1]).read().split()))";
+    let in_main = |code: &str| {
+        let (head, last) = code.rsplit_once('\n').unwrap();
+        fenced(&format!("{head}\nif __name__ == '__main__':\n    {last}"))
+    };
+    project.model.script("code_writer", [guarded, of_lines, plain].map(in_main));
+    project.run_tasks(&[with(write_task("words.py"), "kind", "script")], &[]).exits(0);
+    assert_eq!((project.model.calls("code_writer"), project.read("words.py").contains("Words:")), (3, true));
+}

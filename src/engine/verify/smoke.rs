@@ -70,7 +70,7 @@ impl Smoke<'_> {
                             "without its new argument, {name} must give the same results as before"
                         ));
                     }
-                    observed.push_str(&new.digest());
+                    observed.push_str(&new.digest(!is_edited(path) && Change::files(&own).any(|it| it == path)));
                     continue;
                 }
                 _ => continue,
