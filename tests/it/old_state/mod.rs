@@ -20,11 +20,13 @@ fn each_release(test: impl Fn(&Project)) {
     let releases = std::fs::read_dir(fixtures()).unwrap().map(|entry| entry.unwrap().path());
     let releases: Vec<_> = releases.filter(|release| release.is_dir()).collect();
     assert!(!releases.is_empty());
-    for release in releases {
-        let project = Project::new();
-        relocate(&release, Path::new(&root_of(&project)), NEUTRAL, &root_of(&project));
-        test(&project);
-    }
+    releases.iter().for_each(|release| test(&with_state_of(release)));
+}
+
+fn with_state_of(release: &Path) -> Project {
+    let project = Project::new();
+    relocate(release, Path::new(&root_of(&project)), NEUTRAL, &root_of(&project));
+    project
 }
 
 /// Oldest first.
@@ -88,25 +90,22 @@ fn old_work_is_undone_brought_back_resumed_and_marked() {
 
 #[test]
 fn a_run_that_was_started_with_a_removed_alias_resumes() {
-    each_release(|project| {
-        let set = json!([
-            "sandbox.backend=bwrap",
-            "sandbox.backend=auto",
-            "tool=[]",
-            r#"schedule=[{name = "nightly", cron = "0 3 * * *", objective = "Tidy", missed = "catch-up"}]"#,
-        ]);
-        let update = "UPDATE runs SET record = json_set(record, '$.overrides.set', json(?1))";
-        rusqlite::Connection::open(project.beside("state/state.db"))
-            .unwrap()
-            .execute(update, [set.to_string()])
-            .unwrap();
+    // No later release takes these words, so none can have stored them.
+    let project = &with_state_of(&fixtures().join("0.1.0"));
+    let set = json!([
+        "sandbox.backend=bwrap",
+        "sandbox.backend=auto",
+        "tool=[]",
+        r#"schedule=[{name = "nightly", cron = "0 3 * * *", objective = "Tidy", missed = "catch-up"}]"#,
+    ]);
+    let update = "UPDATE runs SET record = json_set(record, '$.overrides.set', json(?1))";
+    rusqlite::Connection::open(project.beside("state/state.db")).unwrap().execute(update, [set.to_string()]).unwrap();
 
-        let [.., paused, _] = runs(project);
-        project.model.always("code_writer", fenced("later"));
-        project.answer("yes");
-        project.cli(&["resume", &paused]).exits(0);
-        assert_eq!(project.read("paused.txt"), "later\n");
-    });
+    let [.., paused, _] = runs(project);
+    project.model.always("code_writer", fenced("later"));
+    project.answer("yes");
+    project.cli(&["resume", &paused]).exits(0);
+    assert_eq!(project.read("paused.txt"), "later\n");
 }
 
 fn stored_events(project: &Project, run: &str) -> Vec<(i64, Value)> {
