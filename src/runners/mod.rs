@@ -10,6 +10,7 @@ mod javascript;
 mod junit;
 mod jvm;
 mod narrowing;
+mod nested;
 mod python;
 mod report;
 mod rspec;
@@ -20,6 +21,7 @@ mod xml;
 
 pub use folder::ReportFolder;
 pub use narrowing::{with_named_tests, with_tests_near};
+pub use nested::flattened;
 pub use report::Report;
 pub use steps::Steps;
 

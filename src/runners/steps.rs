@@ -42,6 +42,10 @@ impl<'c> Steps<'c> {
         (quote.is_none() && depth == 0 && !steps.contains(&"")).then_some(Self { setting: Vec::new(), steps })
     }
 
+    pub(super) fn list(&self) -> &[&'c str] {
+        &self.steps
+    }
+
     pub fn script(&self) -> String {
         let marked = self.steps.join(&format!(" && echo '{}' && ", MARK.trim_end()));
         self.setting.iter().copied().chain([marked.as_str()]).collect::<Vec<_>>().join(" && ")
@@ -51,9 +55,12 @@ impl<'c> Steps<'c> {
     pub fn rest(self, output: &mut String) -> Option<Self> {
         let passed = output.matches(MARK).count();
         *output = output.replace(MARK, "");
-        let sets_shell = pattern!(r"^(?:(?:cd|export|\.|source|set|unset|eval|umask|ulimit)\s|\w+=\S*$)");
         let (done, steps) = self.steps.split_at_checked(passed + 1).filter(|(_, rest)| !rest.is_empty())?;
-        let setting = self.setting.iter().chain(done).filter(|step| sets_shell.is_match(step));
+        let setting = self.setting.iter().chain(done).filter(|step| sets_shell(step));
         Some(Self { setting: setting.copied().collect(), steps: steps.to_vec() })
     }
+}
+
+pub(super) fn sets_shell(step: &str) -> bool {
+    pattern!(r"^(?:(?:cd|export|\.|source|set|unset|eval|umask|ulimit)\s|\w+=\S*$)").is_match(step)
 }

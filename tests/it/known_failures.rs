@@ -96,13 +96,41 @@ fn with_a_named_check_the_plans_question_offers_to_set_failures_aside() {
 
 #[test]
 fn an_accepted_failure_does_not_hide_the_later_steps_of_the_check() {
-    for (code, exit) in [("A = 1\nC = 2", 0), ("A = 1\nBAD = 2", 1)] {
+    let plain = "export WORD=BAD && python3 -m unittest && ! grep $WORD app.py";
+    let cases = [("A = 1\nC = 2", 0), ("A = 1\nBAD = 2", 1)];
+    for (check, (code, exit)) in
+        [plain, &format!("({plain}) && true")].into_iter().flat_map(|it| cases.map(|case| (it, case)))
+    {
         let project = Project::large();
         suite(&project, 1);
         project.model.always("code_refactor", edit("A = 1", code));
-        let check = "export WORD=BAD && python3 -m unittest && ! grep $WORD app.py";
         let flags = ["--check", check, "--accept-failing", "--set", "limits.repairs=0", "--set", "limits.attempts=1"];
         project.run_tasks(&[edit_task("app.py")], &flags).exits(exit);
+    }
+}
+
+#[test]
+fn a_failure_that_is_set_aside_does_not_hide_the_later_steps_of_a_package_script() {
+    const TESTS: &str = "const [test, assert] = [require('node:test'), require('assert')];
+test('is two', () => assert.equal(require('./n').n, 2));\ntest('is online', () => assert.fail('no route'));\n";
+    let forms = [
+        ("", json!({"test": "node --test && lint n.js"})),
+        ("", json!({"test": "node --test", "posttest": "npx --no lint n.js"})),
+        ("web/", json!({"test": "npm run -s unit && npm run lint -- n.js", "unit": "node --test", "lint": "lint"})),
+    ];
+    for (folder, scripts) in forms {
+        for (code, exit) in [("exports.n = 2;", 0), ("exports.n = 2; // BAD", 1)] {
+            let (project, at) = (Project::large(), |name: &str| format!("{folder}{name}"));
+            project.install(&format!("../project/{}", at("node_modules/.bin/lint")), r#"! grep BAD "$1""#);
+            project.write(&at("package.json"), json!({"scripts": scripts}).to_string());
+            project.write(&at("n.js"), "exports.n = 1;\n").write(&at("n.test.js"), TESTS);
+            let plan = json!({"tasks": [edit_task(&at("n.js"))], "fixes": [at("n.test.js > is two")]});
+            project.model.always("planner", plan).always("code_refactor", edit("exports.n = 1;", code));
+            let flags = ["--set", "limits.repairs=0", "--set", "limits.attempts=1"];
+            let finished = project.run("Make it two", &flags).exits(exit).finished();
+            assert_eq!(finished["verified"], exit == 0, "{scripts}");
+            assert_eq!(finished["reason"].to_string().contains("// BAD"), exit == 1, "{scripts}");
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use crate::engine::work_area::{Attempt, WorkArea};
 use crate::error::{IoContext, Result};
 use crate::path::RelPath;
 use crate::run::{CheckResult, Reported};
-use crate::runners::{Report, ReportFolder, Steps};
+use crate::runners::{Report, ReportFolder, Steps, flattened};
 use crate::sandbox::{Exit, Job, Outcome};
 use crate::secrets::Secrets;
 use crate::text::{clip, pattern};
@@ -40,6 +40,20 @@ pub struct Suite<'a> {
 
 impl Suite<'_> {
     pub fn run(&self, attempt: &mut Attempt, command: &str, tolerated: Tolerated) -> Result<SuiteRun> {
+        let workspace = &self.area.workspace;
+        let flat = || flattened(command, &|path| workspace.text(&workspace.resolve(path).ok()?));
+        if matches!(tolerated, Tolerated::Only(known) if !known.is_empty()) {
+            return self.run_steps(attempt, flat().as_deref().unwrap_or(command), tolerated);
+        }
+        // The check's own words come first, since only a tolerated failure can hide a step.
+        let run = self.run_steps(attempt, command, tolerated)?;
+        match (run.harmed.is_none() && run.fails_only_in(tolerated)).then(flat).flatten() {
+            Some(flat) => self.run_steps(attempt, &flat, tolerated),
+            None => Ok(run),
+        }
+    }
+
+    fn run_steps(&self, attempt: &mut Attempt, command: &str, tolerated: Tolerated) -> Result<SuiteRun> {
         let Some(mut steps) = Steps::of(command) else {
             let mut run = self.run_script(attempt, command)?;
             let has_failed = !run.outcome.passed();
@@ -51,10 +65,7 @@ impl Suite<'_> {
         loop {
             let mut part = self.run_script(attempt, &steps.script())?;
             let rest = steps.rest(&mut part.outcome.output);
-            let goes_on = part.failures().is_some_and(|names| match tolerated {
-                Tolerated::Any => true,
-                Tolerated::Only(known) => names.is_subset(known),
-            });
+            let goes_on = part.fails_only_in(tolerated);
             whole.extend(part);
             match rest.filter(|_| goes_on) {
                 Some(rest) => steps = rest,
@@ -90,6 +101,13 @@ impl SuiteRun {
         // Mocha's status is the number of its failures.
         ((1..FIRST_STATUS_OF_SHELL).contains(&code) || usize::try_from(code) == Ok(names.len().min(255)))
             .then_some(names)
+    }
+
+    fn fails_only_in(&self, tolerated: Tolerated) -> bool {
+        self.failures().is_some_and(|names| match tolerated {
+            Tolerated::Any => true,
+            Tolerated::Only(known) => names.is_subset(known),
+        })
     }
 
     fn extend(&mut self, later: Self) {

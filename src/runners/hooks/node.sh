@@ -1,4 +1,7 @@
-case " $* " in *" --test "*)
+# As a word of its own: npm is a Node program too, and may be given a whole script.
+is_runner=
+for word; do [ "$word" != --test ] || is_runner=1; done
+if [ -n "$is_runner" ]; then
     for word; do
         shift
         case $word in --watch | --watch-*=* | --watch-preserve-output) ;; *) set -- "$@" "$word" ;; esac
@@ -15,4 +18,4 @@ case " $* " in *" --test "*)
             export LOOPWRIGHT_IN_RUNNER=1
         fi
     esac
-esac
+fi
