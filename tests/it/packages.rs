@@ -160,6 +160,58 @@ fn a_bare_pip_install_is_recorded_too() {
     assert_eq!(project.read("requirements.txt"), "old\nfine==1.5\nmore==1.5\n");
 }
 
+/// Writes wheels of `old` in versions 1 and 2, and of `new`, which needs the second.
+const WHEELS: &str = r#"import os, zipfile
+os.mkdir('wheels')
+for name, version, needs in [('old', 1, ''), ('old', 2, ''), ('new', 1, 'Requires-Dist: old>=2\n')]:
+    with zipfile.ZipFile(f'wheels/{name}-{version}-py3-none-any.whl', 'w') as wheel:
+        info = f'{name}-{version}.dist-info'
+        wheel.writestr(f'{name}.py', f'VERSION = {version}\n')
+        wheel.writestr(f'{info}/METADATA', f'Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}')
+        wheel.writestr(f'{info}/WHEEL', 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n')
+        wheel.writestr(f'{info}/RECORD', f'{name}.py,,\n')
+"#;
+
+#[test]
+fn a_rejected_install_leaves_the_versions_that_pip_had_installed() {
+    let project = Project::large();
+    let sh = |script: &str| {
+        let output =
+            std::process::Command::new("sh").args(["-c", script]).current_dir(project.path("")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    project.write("agent.toml", NETWORK).write("../wheels.py", WHEELS);
+    project.write(".venv/pip.conf", "[install]\nno-index = true\nfind-links = wheels\n");
+    sh("python3 ../wheels.py && python3 -m venv .venv && env -u PIP_FIND_LINKS .venv/bin/pip install old==1");
+    project.model.always("command_executor", shell(".venv/bin/python -m pip install new"));
+    let task = with(command_task(), "check", ".venv/bin/pip freeze; false");
+    assert_mentions(&project.run_tasks(&[task], &ONE_ATTEMPT).exits(1).rejection(), &["new==1", "old==2"]);
+    assert_eq!(sh(".venv/bin/pip freeze"), "old==1\n");
+}
+
+#[test]
+fn a_replaced_version_is_fetched_again_only_if_it_came_from_a_registry() {
+    const INSTALL: &str = r#"for word; do case $word in *@*) name=${word%@*}
+  mkdir -p node_modules/$name; echo "{\"name\": \"$name\", \"version\": \"${word##*@}\"}" > node_modules/$name/package.json
+esac; done"#;
+    let project = Project::large();
+    project.install("npm", INSTALL).write("agent.toml", NETWORK);
+    let manifest = |name: &str| format!("node_modules/{name}/package.json");
+    for name in ["@team/public", "own"] {
+        project.write(&manifest(name), json!({"name": name, "version": "1"}).to_string());
+    }
+    let record = json!({"packages": {
+        "node_modules/@team/public": {"resolved": "https://registry.example/@team/public/-/public-1.tgz"},
+        "node_modules/own": {"resolved": "git+ssh://git@git.example/own.git#1"},
+    }});
+    project.write("node_modules/.package-lock.json", record.to_string());
+    project.model.always("command_executor", shell("npm install @team/public@2 own@2 new@1 && false"));
+    project.run_tasks(&[command_task()], &ONE_ATTEMPT).exits(1).mentions(&["replaced own 1"]);
+    assert!(project.read(&manifest("@team/public")).contains(r#""1""#) && !project.path("node_modules/new").exists());
+    assert!(project.read(&manifest("own")).contains(r#""2""#));
+}
+
 #[test]
 fn uv_and_cargo_are_audited_by_their_lock_files() {
     let lock = r#"printf '[[package]]\nname = "%s"\nversion = "1"\nsource.registry = "r"\n' "$2" > "#;

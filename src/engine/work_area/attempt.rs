@@ -8,7 +8,7 @@ use parking_lot::MutexGuard;
 use super::WorkArea;
 use super::altered::Alteration;
 use super::check_writes::{count_writes, is_output};
-use super::installed::{Installed, installed_in, uninstall_script};
+use super::installed::{Installed, Inventory, Rollback};
 use super::restore::Restored;
 use super::retention::contents_of;
 use super::shell::Shell;
@@ -34,7 +34,7 @@ pub struct Attempt<'e> {
     pub meant_removals: BTreeSet<RelPath>,
     /// Taken before the first write, so that attempts which only read can overlap.
     landing: Option<Landing<'e>>,
-    /// The packages that its downloads have added.
+    /// The packages that its downloads have added or replaced.
     pub(super) installed: Vec<Installed>,
     /// The run's work is set aside, and comes back with the rollback.
     is_rewound: bool,
@@ -137,14 +137,22 @@ impl Attempt<'_> {
         self.installed.len()
     }
 
-    /// Removes all but the first `count` of the packages that it has added.
+    /// Takes back all but the first `count` of its changes to packages.
     pub fn uninstall_after(&mut self, count: usize) -> Result<()> {
         let packages = self.installed.split_off(count.min(self.installed.len()));
         if packages.is_empty() {
             return Ok(());
         }
         self.area.record.lock().set_up_for = None;
-        let outcome = self.tool(Job { script: &uninstall_script(&packages), ..Job::default() }, |_| false)?;
+        let Rollback { script, needs_network, beyond_reach } = Rollback::of(&packages);
+        let outcome = self.tool(Job { script: &script, network: needs_network, ..Job::default() }, |_| false)?;
+        self.installed.truncate(count);
+        if !beyond_reach.is_empty() {
+            let names = listed(&beyond_reach);
+            self.area
+                .log
+                .warn(format!("a rejected change replaced {names}; install the project's dependencies again"))?;
+        }
         if outcome.passed() {
             Ok(())
         } else {
@@ -367,9 +375,9 @@ impl Attempt<'_> {
             self.do_without_shields(&before)?;
         }
         self.alteration.apply_to(&mut job);
-        let had = job.network.then(|| installed_in(workspace.root()));
+        let had = job.network.then(|| Inventory::of(workspace.root()));
         let (mut outcome, warnings) = Shell { workspace, sandbox, secrets, cancel }.run(job, &before)?;
-        self.installed.extend(had.iter().flat_map(|had| &installed_in(workspace.root()) - had));
+        self.installed.extend(had.iter().flat_map(|had| Inventory::of(workspace.root()).since(had)));
         if !outcome.passed() && workspace.is_full() {
             workspace.release_space();
             return Err(std::io::ErrorKind::StorageFull.into()).cannot("finish a command, since the disk is full");

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempt;
-use super::installed::{Installed, installed_in};
+use super::installed::{Installed, Inventory};
 use crate::error::Result;
 use crate::path::RelPath;
 use crate::run::{Change, Entry};
@@ -86,11 +86,11 @@ impl Attempt<'_> {
         let (workspace, mut unshelved) = (&self.area.workspace, Unshelved::default());
         self.meant_removals.extend(shelf.meant_removals.iter().cloned());
         if !shelf.installed.is_empty() {
-            let found = installed_in(workspace.root());
+            let found = Inventory::of(workspace.root());
             let (present, gone): (Vec<_>, Vec<_>) =
-                shelf.installed.iter().cloned().partition(|package| found.contains(package));
+                shelf.installed.iter().cloned().partition(|installed| found.holds(installed));
             self.installed = present;
-            unshelved.uninstalled = gone.iter().map(|package| package.name().to_owned()).collect();
+            unshelved.uninstalled = gone.iter().map(|gone| gone.package.name().to_owned()).collect();
         }
         if shelf.changes.is_empty() {
             return Ok(unshelved);
