@@ -3,7 +3,7 @@ use clap::Args;
 use super::view::{Console, review};
 use super::{Common, open_store, output};
 use crate::engine::Standalone;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Args)]
 pub struct Review {
@@ -30,10 +30,7 @@ impl Review {
             }
             return Ok(());
         }
-        if !root.is_dir() {
-            return Err(Error::usage(format!("the workspace {} does not exist", root.display()))
-                .hint("name the folder to review with --workspace"));
-        }
+        settings.existing_workspace()?;
         // Never as JSON: standard output holds the review alone.
         let console = Console::new(false);
         let standalone = Standalone::open(settings, "review", console.host()?)?;

@@ -69,10 +69,7 @@ impl Settings {
     pub fn workspace_root(&self) -> Result<PathBuf> {
         let here = &self.current_folder;
         let root = match (&self.overrides.workspace, &self.config.workspace) {
-            (Some(flagged), _) if !flagged.exists() => {
-                return Err(Error::usage(format!("the workspace {} does not exist", flagged.display()))
-                    .hint("create the folder, or name another with --workspace"));
-            }
+            (Some(flagged), _) if !flagged.exists() => return Err(missing_workspace(flagged)),
             (Some(named), _) | (None, Some(named)) => here.join(named),
             (None, None) => self.usual_workspace(),
         };
@@ -83,10 +80,21 @@ impl Settings {
         Ok(root.canonicalize().unwrap_or(root))
     }
 
+    /// For a command that only reads.
+    pub fn existing_workspace(&self) -> Result<PathBuf> {
+        let root = self.workspace_root()?;
+        if root.exists() { Ok(root) } else { Err(missing_workspace(&root)) }
+    }
+
     pub(super) fn usual_workspace(&self) -> PathBuf {
         let here = &self.current_folder;
         if is_project(here) { here.clone() } else { here.join("workspace") }
     }
+}
+
+fn missing_workspace(root: &Path) -> Error {
+    Error::usage(format!("the workspace {} does not exist", root.display()))
+        .hint("create the folder, or name another with --workspace")
 }
 
 pub(super) fn is_in_repository(folder: &Path) -> bool {

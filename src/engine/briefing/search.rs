@@ -28,11 +28,7 @@ struct Searcher<'s> {
 
 /// Takes no lock, so it works while a run does.
 pub fn search(settings: &Settings, query: &str, warn: impl Fn(&str) + Sync) -> Result<Vec<Hit>> {
-    let (root, state) = (settings.workspace_root()?, state_folder()?);
-    if !root.exists() {
-        return Err(Error::usage(format!("the workspace {} does not exist", root.display()))
-            .hint("name the folder to search with --workspace"));
-    }
+    let (root, state) = (settings.existing_workspace()?, state_folder()?);
     create_private_folder(&state)?;
     let workspace = &Workspace::open(&root, &state.canonicalize().unwrap_or(state), &settings.config.snapshots)?;
     let (index, files) = (&Index::of(workspace), workspace.files());
