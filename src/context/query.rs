@@ -99,7 +99,11 @@ impl Query {
 
 fn places_in(text: &str) -> Vec<Place> {
     let text = text.replace('\\', "/");
-    let paths = pattern!(r#"([\w@./-]*\w\.[A-Za-z]\w{0,4})\b(?:(?:", line | in line |:|#L|\()([0-9]{1,7}))?"#);
+    // The two ranges stand for the letters beyond ASCII, since Unicode's `\w` takes milliseconds to compile.
+    let paths = pattern!(concat!(
+        r"([[:word:]\xC0-\u{1FFF}\u{3040}-\u{D7FF}@./-]*[[:word:]\xC0-\u{1FFF}\u{3040}-\u{D7FF}]",
+        r#"\.[A-Za-z][[:word:]]{0,4})(?-u:\b)(?:(?:", line | in line |:|#L|\()([0-9]{1,7}))?"#,
+    ));
     let mut places: Vec<Place> = paths
         .captures_iter(&text)
         .map(|found| Place {
@@ -115,7 +119,7 @@ fn places_in(text: &str) -> Vec<Place> {
         frames.reverse();
     }
     (0..).zip(frames).for_each(|(depth, frame)| frame.weight = 1.0 / (1.0 + 0.3 * depth as f32));
-    places.extend(pattern!(r"\w+(?:(?:\.|::)\w+)+").find_iter(&text).map(|found| Place {
+    places.extend(pattern!(r"(?-u)\w+(?:(?:\.|::)\w+)+").find_iter(&text).map(|found| Place {
         path: format!("/{}/", found.as_str().replace("::", "/").replace('.', "/")),
         is_module: true,
         line: None,

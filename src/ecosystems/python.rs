@@ -177,15 +177,15 @@ impl Project<'_> {
     }
 
     fn requirement_files(&self) -> Vec<String> {
-        let purposes = FOR_TESTS.join("|");
-        let usual = regex::Regex::new(&format!(
-            r"^(?:requirements(?:[-_./](?:{purposes}|base))?|(?:{purposes})[-_]requirements)\.txt$"
-        ));
-        self.folder
-            .files()
-            .filter(|file| usual.as_ref().is_ok_and(|usual| usual.is_match(file)))
-            .map(str::to_owned)
-            .collect()
+        let is_usual = |stem: &str| match stem.split_once("requirements") {
+            Some(("", "")) => true,
+            Some(("", after)) => {
+                after.strip_prefix(['-', '_', '.', '/']).is_some_and(|it| it == "base" || FOR_TESTS.contains(&it))
+            }
+            Some((before, "")) => before.strip_suffix(['-', '_']).is_some_and(|it| FOR_TESTS.contains(&it)),
+            _ => false,
+        };
+        self.folder.files().filter(|file| file.strip_suffix(".txt").is_some_and(is_usual)).map(str::to_owned).collect()
     }
 
     /// The usual ones, and those that the project's CI installs beside one of them.

@@ -60,7 +60,8 @@ fn gradle(folder: &Folder) -> Option<Recipe> {
 }
 
 fn dotnet(folder: &Folder) -> Option<Recipe> {
-    let is_project = |file: &str| pattern!(r"^[^/]+\.(?:slnx?|[cf]sproj)$").is_match(file);
+    let is_project =
+        |file: &str| !file.contains('/') && [".sln", ".slnx", ".csproj", ".fsproj"].iter().any(|it| file.ends_with(it));
     let install = ["dotnet build --no-restore".into(), "dotnet restore".into()];
     recipe("cs fs", "dotnet", "dotnet test --no-restore".into(), Some(install))
         .filter(|_| folder.files().any(is_project))
@@ -80,7 +81,7 @@ fn cmake(folder: &Folder) -> Option<Recipe> {
     let build = r#""$TMPDIR/build""#;
     let check =
         format!("cmake -S . -B {build} && cmake --build {build} && ctest --test-dir {build} --output-on-failure");
-    let has_tests = pattern!(r"(?i)enable_testing|include\s*\(\s*CTest").is_match(&folder.text("CMakeLists.txt"));
+    let has_tests = pattern!(r"(?i-u)enable_testing|include\s*\(\s*CTest").is_match(&folder.text("CMakeLists.txt"));
     recipe("c cc cpp cxx", "", check, None).filter(|_| has_tests && folder.is_top())
 }
 

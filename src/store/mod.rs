@@ -109,10 +109,10 @@ fn open_syncing(file: &Path, migrations: &[M], synchronous: &str) -> Result<Conn
     connection.busy_timeout(Duration::from_secs(30))?;
     connection.pragma_update(None, "synchronous", synchronous)?;
     if file.metadata().is_ok_and(|file| file.len() == 0) {
-        // A single page needs no journal on disk.
-        connection.execute_batch("PRAGMA journal_mode = MEMORY")?;
+        // A single page needs no journal on disk. On later openings, `auto_vacuum` would be a needless write.
+        connection.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL")?;
     }
-    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
+    connection.execute_batch("PRAGMA journal_mode = WAL")?;
     Migrations::from_slice(migrations).to_latest(&mut connection).map_err(|cause| match cause {
         rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
         _ => Error::usage(format!("{} was written by a newer version of Loopwright", file.display()))

@@ -212,7 +212,7 @@ impl<'w> Project<'w> {
         let direct = self.without_comments(files);
         // As in `run: scripts/check`.
         let paths: BTreeSet<&str> =
-            pattern!(r"[\w.-]+(?:/[\w.-]+)+|[\w-]+\.sh").find_iter(&direct).map(|it| it.as_str()).collect();
+            pattern!(r"(?-u)[\w.-]+(?:/[\w.-]+)+|[\w-]+\.sh").find_iter(&direct).map(|it| it.as_str()).collect();
         let is_script =
             |path: &&str| self.text(path).is_some_and(|text| text.starts_with("#!") || path.ends_with(".sh"));
         let called = self.without_comments(paths.into_iter().filter(is_script).map(str::to_owned));
@@ -221,7 +221,7 @@ impl<'w> Project<'w> {
 
     fn without_comments(&self, files: impl Iterator<Item = String>) -> String {
         let text = files.filter_map(|file| self.text(&file)).collect::<Vec<_>>().join("\n");
-        pattern!(r"(?m)^\s*#.*").replace_all(&text, "").into_owned()
+        text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with('#')).collect()
     }
 
     fn text(&self, file: &str) -> Option<String> {
