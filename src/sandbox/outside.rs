@@ -100,7 +100,11 @@ impl Sandbox {
         let complaints = lines.iter().enumerate().filter(|(_, line)| complaint.is_match(line));
         let near = complaints.filter_map(|(at, _)| lines.get(at.saturating_sub(3)..=at)).flatten();
         let path = pattern!(r#"(?:^|[\s'"`(=‘])((?:\.\.)?/[^\s'"`:,()’]+)"#);
-        let words = near.flat_map(|line| path.captures_iter(line)).filter_map(|found| found.get(1));
+        // A path with a line number is the code that complains.
+        let is_frame = |rest: &str| pattern!(r#"^(?::|", line )[0-9]"#).is_match(rest);
+        let words = near.flat_map(|line| {
+            path.captures_iter(line).filter_map(|found| found.get(1)).filter(|word| !is_frame(&line[word.end()..]))
+        });
         words.take(MAX_EXAMINED).map(|word| without_dots(&self.workspace.join(word.as_str()))).collect()
     }
 }

@@ -85,6 +85,16 @@ fn the_credentials_of_each_ecosystem_are_masked_and_their_files_hidden() {
 }
 
 #[test]
+fn a_command_that_fails_on_a_hidden_file_is_told_why_and_no_setting_is_advised() {
+    let project = Project::new();
+    project.write("fixtures/.netrc", "machine example.org login me password k3Jx9-Qw7pLm2\n");
+    let script = r#"python3 -c 'import netrc; netrc.netrc("fixtures/.netrc")'"#;
+    let outcome = project.cli(&["sandbox", "run", "--", "sh", "-c", script]).exits(1);
+    let outcome = outcome.mentions(&["only the check can read secret files: fixtures/.netrc"]);
+    assert!(!outcome.stderr.contains("set sandbox."), "{}", outcome.stderr);
+}
+
+#[test]
 fn settings_and_stand_ins_are_shown_and_may_be_written() {
     let plain = "AWS_REGION=ap-southeast-2\nNEXTAUTH_URL=http://localhost:3000\nDB_HOST=db1.eu2.example.com\nDB_PORT=5432\n\
         AUTH_USER=deploy2024\nAUTH_ENABLED=true\nTOKEN_TTL=360000\nPOSTGRES_PASSWORD=postgres\nSSH_KEY=/home/me/id_ed25519\n\

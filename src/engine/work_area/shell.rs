@@ -6,6 +6,7 @@ use super::restore::repository_warning;
 use crate::error::Result;
 use crate::sandbox::{Exit, Job, Outcome, Sandbox, Shields};
 use crate::secrets::Secrets;
+use crate::text::{listed, mentions};
 use crate::workspace::{Tree, Workspace};
 
 pub struct Shell<'a> {
@@ -25,11 +26,16 @@ impl Shell<'_> {
         }
         let outcome = self.sandbox.run(&job, self.cancel);
         // A commit made meanwhile is taken to be the user's, unless the command names git and could have made it.
-        let keep_commits = job.is_check || self.sandbox.shields_files() || !crate::text::mentions(job.script, "git");
+        let keep_commits = job.is_check || self.sandbox.shields_files() || !mentions(job.script, "git");
         let warning = repository_warning(&self.workspace.restore_repositories(keep_commits)?);
         let mut outcome = outcome?;
         if let Some(warning) = warning.as_ref().filter(|_| !job.is_check && outcome.passed()) {
             (outcome.exit, outcome.output) = (Exit::Code(1), format!("{}\n{warning}", outcome.output));
+        }
+        let wanted: Vec<_> =
+            job.shields.hidden.iter().filter(|file| mentions(&outcome.output, file.as_str())).collect();
+        if !outcome.passed() && !wanted.is_empty() {
+            outcome.output += &format!("\n[loopwright: only the check can read secret files: {}]", listed(wanted));
         }
         outcome.output = self.secrets.redact(&outcome.output).into_owned();
         let warnings = warning.into_iter().chain(self.sandbox.withheld_from(&job, &outcome)).collect();
