@@ -8,7 +8,7 @@ use super::{Common, output};
 use crate::checklist::TaskId;
 use crate::engine::{RunDetails, current_report, diff_of, true_status};
 use crate::error::{Error, IoContext, Result};
-use crate::run::Run;
+use crate::run::{Delivery, Run};
 use crate::store::{Call, Store};
 
 #[derive(Args)]
@@ -72,6 +72,12 @@ impl Show {
                 .chain(diff)
                 .filter(|text| !text.is_empty())
                 .for_each(|text| output::print(&text));
+            let shared = run.delivery.as_ref().filter(|it| self.diff && it.start.is_some() && run.fate.is_none());
+            if let Some(Delivery { branch, .. }) = shared {
+                output::progress(&format!(
+                    "The branch holds earlier work too; `git diff ...{branch}` shows all that `merge` brings in."
+                ));
+            }
         } else {
             let place = match &run.batch {
                 Some(batch) => format!("Repository: {}", batch.repository),

@@ -18,6 +18,8 @@ fn a_correction_goes_to_the_branch_with_the_findings_and_what_was_installed() {
     assert_eq!((project.branch(), project.checkout()), (branch.clone(), before));
     assert_eq!(project.git(&["show", &format!("{branch}:c.txt")]), "first\nfirst");
     assert_eq!((listed(&project, "ready"), copies(&project)), (vec![second.clone()], 1));
+    project.cli(&["show", "--diff"]).exits(0).mentions(&["earlier work", &format!("git diff ...{branch}")]);
+    assert_eq!(project.git(&["diff", "--name-only", &format!("...{branch}")]), "b.txt\nc.txt");
     project.cli(&["merge", &first]).exits(2).mentions(&[&second]);
 }
 
