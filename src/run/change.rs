@@ -1,6 +1,6 @@
 //! Changes to files, as snapshots and journals record them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -180,6 +180,16 @@ impl Change {
 
     pub fn files(changes: &[Change]) -> impl Iterator<Item = &RelPath> {
         changes.iter().filter(|change| !change.is_folder()).map(|change| &change.path)
+    }
+
+    /// The files whose content is gone because a removed file's has taken its place.
+    pub fn moved_over(changes: &[Change]) -> impl Iterator<Item = &RelPath> {
+        let files = || changes.iter().filter(|change| !change.is_folder());
+        let left: HashSet<_> = files().filter(|change| change.removes()).flat_map(|change| &change.before).collect();
+        let arrived: HashSet<_> = files().flat_map(|change| &change.after).collect();
+        files().filter_map(move |Change { path, before, after }| {
+            (left.contains(after.as_ref()?) && !arrived.contains(before.as_ref()?)).then_some(path)
+        })
     }
 
     /// The net effect of changes made one after another, in path order.

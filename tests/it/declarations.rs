@@ -55,6 +55,28 @@ fn no_wording_lets_a_command_delete_a_file_undeclared() {
 }
 
 #[test]
+fn a_move_over_an_existing_file_must_be_declared() {
+    let cases = [
+        ("mkdir logs && mv a.log b.log", &[][..], command_task(), 1),
+        ("mv a.log b.log", &["a.log"], command_task(), 1),
+        ("mv a.log b.log", &["b.log"], command_task(), 0),
+        ("mv a.log b.log", &[], with(command_task(), "moves", json!([{"from": "a.log", "to": "b.log"}])), 0),
+        ("mv b.log c.log && mv a.log b.log", &[], command_task(), 0),
+        ("cat a.log > new && mv new b.log", &[], command_task(), 0),
+    ];
+    for (command, removes, task, exit) in cases {
+        let project = Project::new();
+        project
+            .write("a.log", "1\n")
+            .write("b.log", "2\n")
+            .model
+            .always("command_executor", removing(command, removes));
+        project.run_tasks(&[task], &ONE_ATTEMPT).exits(exit);
+        assert_eq!(project.read("b.log"), if exit == 0 { "1\n" } else { "2\n" }, "{command}");
+    }
+}
+
+#[test]
 fn the_checklist_or_the_command_declares_a_removal_and_it_covers_no_more() {
     let declared = ["*.tmp", "./cache/"];
     for in_checklist in [true, false] {

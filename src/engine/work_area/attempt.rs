@@ -72,7 +72,7 @@ impl WorkArea<'_> {
 }
 
 fn removed_by(changes: &[Change]) -> impl Iterator<Item = &RelPath> {
-    changes.iter().filter(|change| change.removes()).map(|change| &change.path)
+    changes.iter().filter(|change| change.removes()).map(|change| &change.path).chain(Change::moved_over(changes))
 }
 
 impl Attempt<'_> {
