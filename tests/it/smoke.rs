@@ -200,3 +200,21 @@ fn new_scripts_agree_whatever_their_helpers_and_their_answer_to_a_missing_file()
     project.run_tasks(&[with(write_task("words.py"), "kind", "script")], &[]).exits(0);
     assert_eq!((project.model.calls("code_writer"), project.read("words.py").contains("Words:")), (3, true));
 }
+
+#[test]
+fn a_mere_addition_does_not_displace_a_sample_that_did_more() {
+    let (before, right) = ("Send it to the adress.\n", "Send it to the address.");
+    let (project, _) = land("notes.txt", before, "Correct notes.txt", &[right, &format!("{before}{right}"), right]);
+    assert_eq!(project.read("notes.txt"), format!("{right}\n"));
+}
+
+#[test]
+fn a_document_that_is_given_twice_is_asked_for_again() {
+    let (before, right) = ("# Notes\n\nAn adress.\n\n- Call\n- Pay\n", "# Notes\n\nAn address.\n\n- Call\n- Pay");
+    let twice = format!("{before}```\n\nCorrected:\n\n```\n{right}");
+    let project = Project::new();
+    let replies = [format!("```\n{twice}\n```"), format!("```\n{right}\n```")];
+    project.write("NOTES.md", before).model.script("code_refactor", replies);
+    assert_mentions(&project.run_tasks(&[edit_task("NOTES.md")], &[]).exits(0).rejection(), &["twice"]);
+    assert_eq!(project.read("NOTES.md"), format!("{right}\n"));
+}

@@ -122,6 +122,16 @@ fn document(lines: &[&str], all: &[FenceLine], opening: &FenceLine) -> Result<St
     let is_wrapped = is_wrapper && !lines[..opening.row].iter().any(|line| line.starts_with("# "));
     let is_final =
         |end: &usize| all.iter().all(|other| other.row <= *end || !other.fence.marks.starts_with(opening.fence.marks));
+    // As in a reply that gives the document before and after.
+    let first_line = |line: &FenceLine| lines.get(line.row + 1).map(|it| it.trim()).filter(|it| !it.is_empty());
+    let begins_again = |other: &FenceLine| {
+        other.row > opening.row
+            && other.fence.marks.starts_with(opening.fence.marks)
+            && first_line(other).is_some_and(|it| Some(it) == first_line(opening))
+    };
+    if is_wrapped && all.iter().any(begins_again) {
+        return Err("the reply has the document twice; give it once".to_owned());
+    }
     let end = opening.endings(all).pop().filter(|end| is_wrapped && is_final(end));
     Ok(opening.content(lines, end.ok_or("put the whole document inside one closed fence of four backticks")?))
 }

@@ -23,14 +23,15 @@ impl Behaviour {
         Self { digest: blake3::hash(files.iter().map(outcome).collect::<String>().as_bytes()), size: 0 }
     }
 
-    /// The numbers that it sets, what the code gave when it was run, or else the lines that the edit replaces. `None` for a mere addition.
-    pub fn of_edit(files: &[TextChange], observed: &str) -> Option<Self> {
+    /// The numbers that it sets, what the code gave when it was run, or else the lines that the edit replaces.
+    /// `None` for a mere addition, unless it `has_rival`: an earlier sample that did more.
+    pub fn of_edit(files: &[TextChange], observed: &str, has_rival: bool) -> Option<Self> {
         if files.iter().all(TextChange::changes_only_digits) {
             return Some(Self::of_effect(files));
         }
         let lost: Vec<&str> = files.iter().flat_map(lost_lines).collect();
         let compared = if observed.is_empty() { &lost.join("\n") } else { observed };
-        (!compared.is_empty())
+        (has_rival || !compared.is_empty())
             .then(|| Self { digest: blake3::hash(compared.as_bytes()), size: files.iter().map(changed_words).sum() })
     }
 }

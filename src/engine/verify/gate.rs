@@ -243,7 +243,7 @@ impl Gate<'_> {
         let files = changes.iter().filter(|change| !change.is_folder());
         let files: Vec<_> = files.map(|change| TextChange::load(&self.workspace, change)).collect::<Result<_>>()?;
         let behaviour = match state.routing.as_ref().and_then(|routing| routing.file.as_ref()) {
-            Some(_) => Behaviour::of_edit(&files, &observed),
+            Some(_) => Behaviour::of_edit(&files, &observed, candidates.count() > 0),
             None => Some(Behaviour::of_effect(&files)),
         };
         Ok(behaviour.map(|behaviour| candidates.add(proposal.clone(), behaviour)).map(|()| Rejection::Unconfirmed))
