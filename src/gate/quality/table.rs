@@ -212,7 +212,7 @@ impl<'w> Project<'w> {
         let direct = self.without_comments(files);
         // As in `run: scripts/check`.
         let paths: BTreeSet<&str> =
-            pattern!(r"(?-u)[\w.-]+(?:/[\w.-]+)+|[\w-]+\.sh").find_iter(&direct).map(|it| it.as_str()).collect();
+            pattern!(r"[\w.-]+(?:/[\w.-]+)+|[\w-]+\.sh").find_iter(&direct).map(|it| it.as_str()).collect();
         let is_script =
             |path: &&str| self.text(path).is_some_and(|text| text.starts_with("#!") || path.ends_with(".sh"));
         let called = self.without_comments(paths.into_iter().filter(is_script).map(str::to_owned));
