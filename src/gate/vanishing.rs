@@ -32,11 +32,11 @@ pub fn undeclared_loss(changes: &[Change], declared: &Declaration, meant: &BTree
     let mut lost: Vec<&RelPath> = vanished(changes).collect();
     let replaced: Vec<_> =
         declared.modifies.iter().chain(declared.moves.iter().map(|it| &it.to)).map(PathPattern::matcher).collect();
-    lost.extend(Change::moved_over(changes).filter(|path| !replaced.iter().any(|covers| covers(path))));
+    let overwritten: BTreeSet<&RelPath> = Change::moved_over(changes).collect();
+    lost.extend(overwritten.iter().copied().filter(|path| !replaced.iter().any(|covers| covers(path))));
     lost.retain(|path| !meant.contains(*path) && !allowed.iter().any(|covers| covers(path)));
     let first = lost.first()?;
-    let how =
-        if Change::moved_over(changes).any(|it| lost.contains(&it)) { " A move over a file deletes it." } else { "" };
+    let how = if lost.iter().any(|path| overwritten.contains(path)) { " A move over a file deletes it." } else { "" };
     Some(format!(
         "the change deletes {}, which was not declared.{how} If the task calls for that, declare each file or its folder: \
          under \"removes\" in a command's JSON or in the checklist, or with a line such as `DELETE: {first}`",

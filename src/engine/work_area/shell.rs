@@ -4,6 +4,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::restore::repository_warning;
 use crate::error::Result;
+use crate::path::RelPath;
 use crate::sandbox::{Exit, Job, Outcome, Sandbox, Shields};
 use crate::secrets::Secrets;
 use crate::text::{listed, mentions};
@@ -32,9 +33,9 @@ impl Shell<'_> {
         if let Some(warning) = warning.as_ref().filter(|_| !job.is_check && outcome.passed()) {
             (outcome.exit, outcome.output) = (Exit::Code(1), format!("{}\n{warning}", outcome.output));
         }
-        let wanted: Vec<_> =
-            job.shields.hidden.iter().filter(|file| mentions(&outcome.output, file.as_str())).collect();
-        if !outcome.passed() && !wanted.is_empty() {
+        let is_wanted = |file: &&RelPath| !outcome.passed() && mentions(&outcome.output, file.as_str());
+        let wanted: Vec<_> = job.shields.hidden.iter().filter(is_wanted).collect();
+        if !wanted.is_empty() {
             outcome.output += &format!("\n[loopwright: only the check can read secret files: {}]", listed(wanted));
         }
         outcome.output = self.secrets.redact(&outcome.output).into_owned();
